@@ -1,0 +1,1 @@
+"""The geometry and theory of few-shot classification."""

@@ -1,0 +1,67 @@
+"""Results go to standard output; progress, notes and errors to standard error.
+
+Rich is imported on use, which keeps `--help` quick.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import typer
+
+from geomfsl.errors import InputError
+
+Item = TypeVar("Item")
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run(app: typer.Typer) -> None:
+    """Run a command line. Bad input ends it with a short message and status 2."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+
+
+def plain(text: object) -> str:
+    """The text with its control characters spelled out, so that a label cannot drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], str(text))
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    """Yield the items under a progress bar that vanishes when they are done."""
+    import rich.progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    return rich.progress.track(
+        items, description, total=total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table whose cells are shown as typed and never cut short. The first column is left-aligned."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for position, name in enumerate(header):
+        table.add_column(plain(name), justify="right" if position else "left", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    Console(markup=False, emoji=False, highlight=False, width=10_000).print(plain(title), table, "", sep="\n")
+
+
+def print_json(records: Sequence[dict[str, Any]]) -> None:
+    print(json.dumps(records, indent=2, allow_nan=False))

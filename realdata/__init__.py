@@ -1,0 +1,1 @@
+"""Data sets, feature files, networks and the `geomfsl` command."""

@@ -1,0 +1,1 @@
+"""The Conv-4 network and its weight files."""

@@ -1,0 +1,70 @@
+"""Weight files: a Conv-4, its base mean and a card that says how it was trained, as safetensors."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from geomfsl.errors import InputError
+from geomfsl.shell.files import atomic
+from realdata.networks.conv4 import Conv4
+from realdata.storage import digest
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent.parent / "weights"
+
+
+@dataclass(frozen=True)
+class Weights:
+    network: Conv4
+    base_mean: np.ndarray  # (64, H, W): the mean feature map of the training images
+    card: dict[str, Any]
+
+    def checksum(self) -> str:
+        return digest(
+            [value.cpu().numpy().tobytes() for _, value in sorted(self.network.state_dict().items())]
+        )
+
+    def save(self, path: Path) -> None:
+        tensors = {name: value.cpu().contiguous() for name, value in self.network.state_dict().items()}
+        tensors["base_mean"] = torch.tensor(self.base_mean)
+        with atomic(path) as scratch:
+            save_file(
+                tensors, scratch, {"geomfsl": json.dumps({"format_version": FORMAT_VERSION} | self.card)}
+            )
+
+
+def read_weights(path: Path) -> Weights:
+    try:
+        with safe_open(path, "pt") as file:
+            card = json.loads((file.metadata() or {})["geomfsl"])
+            if (version := card.pop("format_version")) > FORMAT_VERSION:
+                raise InputError(f"{path} has format version {version}, newer than this geomfsl. Upgrade it.")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        base_mean = tensors.pop("base_mean").numpy()
+        network = Conv4(channels=tensors["convolutions.0.weight"].shape[1])
+        network.load_state_dict(tensors)
+    except (OSError, SafetensorError, KeyError, RuntimeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is not a weight file written by `geomfsl train` ({error}).") from error
+    return Weights(network.eval(), base_mean, card)
+
+
+def load_weights(dataset: str, name: str = "paper") -> Weights:
+    """The shipped weights of that name for the data set, or those in the file of that name."""
+    shipped = {
+        p.stem.removeprefix(f"{dataset}-"): p for p in sorted(SHIPPED.glob(f"{dataset}-*.safetensors"))
+    }
+    path = shipped.get(name, Path(name))
+    if not path.is_file():
+        raise InputError(f"{name!r} is neither a file nor shipped {dataset} weights ({', '.join(shipped)}).")
+    weights = read_weights(path)
+    if weights.card["dataset"] != dataset:
+        raise InputError(
+            f"{path} was trained on {weights.card['dataset']}, so it cannot read {dataset} images."
+        )
+    return weights

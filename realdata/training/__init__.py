@@ -1,0 +1,1 @@
+"""Training of the Conv-4 networks."""

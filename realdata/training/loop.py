@@ -1,0 +1,103 @@
+"""The training loop, which resumes from its last finished epoch."""
+
+import ctypes
+import math
+import platform
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from geomfsl.shell.console import note, track
+from geomfsl.shell.files import atomic
+from realdata.datasets import LabelledImages
+from realdata.networks.conv4 import FILTERS, Conv4, as_images, best_device
+from realdata.training.augment import augment
+from realdata.training.recipes import Recipe, Stage
+
+
+class Learner(nn.Module):
+    """The network, with the layer that only training needs."""
+
+    def __init__(self, channels: int, map_side: int, classes: int) -> None:
+        super().__init__()
+        self.network = Conv4(channels)
+        self.map_side = map_side
+        self.head = nn.Linear(FILTERS * map_side**2, classes)
+
+    def forward(self, images: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        # The identity at full size; it stretches the smaller maps of the early stages to fit the head.
+        maps = nn.functional.adaptive_avg_pool2d(self.network(images), self.map_side)
+        return nn.functional.cross_entropy(self.head(maps.flatten(1)), targets)
+
+
+def fit(
+    recipe: Recipe,
+    images: LabelledImages,
+    seed: int,
+    checkpoint: Path,
+    validate: Callable[[Conv4], float] | None = None,
+) -> tuple[Conv4, list[dict[str, Any]]]:
+    """The network and each epoch's record. With `validate`, the best epoch of the last stage is kept."""
+    _keep_freed_memory()
+    names, targets = np.unique(images.labels, return_inverse=True)
+    _, side, _, channels = images.pixels.shape
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        learner = Learner(channels, side // 16, len(names))
+    learner.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = torch.optim.Adam(learner.parameters(), recipe.learning_rate, fused=True)
+
+    state: dict[str, Any] = {"history": []}
+    if checkpoint.exists():
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        learner.load_state_dict(state["learner"])
+        optimizer.load_state_dict(state["optimizer"])
+        note(f"Resuming after epoch {len(state['history'])} from {checkpoint}")
+    history = state["history"]
+    stages = [stage for stage in recipe.stages for _ in range(stage.epochs)]
+
+    def run_epoch(epoch: int, stage: Stage) -> float:
+        rng = np.random.default_rng([seed, epoch])  # so a resumed run draws what an unbroken one would
+        batches = np.array_split(rng.permutation(len(targets)), math.ceil(len(targets) / recipe.batch_size))
+        device, total = best_device(), torch.zeros(())
+        for step, rows in enumerate(track(batches, f"Epoch {epoch + 1}/{len(stages)}")):
+            done = (epoch + step / len(batches)) / len(stages)
+            optimizer.param_groups[0]["lr"] = recipe.learning_rate * math.cos(math.pi / 2 * done) ** 2
+            batch = augment(as_images(images.pixels[rows], device), stage.side, stage.augmentation, rng)
+            loss = learner(batch, torch.from_numpy(targets[rows]).to(device))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            total = total + loss.detach()
+        return float(total) / len(batches)
+
+    for epoch in range(len(history), len(stages)):
+        started = time.process_time()
+        record = {"epoch": epoch + 1, "loss": run_epoch(epoch, stages[epoch])}
+        record["cpu_seconds"] = time.process_time() - started
+        if validate and stages[epoch] is recipe.stages[-1]:
+            record["validation"] = validate(learner.network)
+        if record.get("validation", 0) >= max((past.get("validation", 0) for past in history), default=0):
+            state["best"] = {name: value.clone() for name, value in learner.network.state_dict().items()}
+        history.append(record)
+        with atomic(checkpoint) as scratch:
+            torch.save(
+                state | {"learner": learner.state_dict(), "optimizer": optimizer.state_dict()}, scratch
+            )
+        note(", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in record.items()))
+
+    learner.network.load_state_dict(state["best"])
+    return learner.network.eval(), history
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from unmapping each step's large tensors, only to fault them in again at the next."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)

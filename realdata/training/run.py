@@ -1,0 +1,54 @@
+"""From a recipe and a data folder to finished weights."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import geomfsl
+from geomfsl.version import __version__
+from realdata.datasets import LabelledImages, load_split
+from realdata.networks.conv4 import Conv4, extract
+from realdata.networks.weights import Weights
+from realdata.storage import cache_folder, digest
+from realdata.training.loop import fit
+from realdata.training.recipes import Recipe
+
+VALIDATION_IMAGES_PER_CLASS = 200
+
+
+def train(recipe: Recipe, data: Path | None = None, seed: int = 0, holdout: bool = False) -> Weights:
+    """Train, or finish an interrupted run of the same recipe, seed and images.
+
+    Omniglot's validation characters join the training set unless `holdout` keeps them for tuning.
+    """
+    holdout = holdout or recipe.dataset == "miniimagenet"
+    images = load_split(recipe.dataset, "train" if holdout else "train+val", data)
+    validate = None
+    if holdout:
+        validation = load_split(recipe.dataset, "val", data).first_of_each_class(VALIDATION_IMAGES_PER_CLASS)
+        validate = partial(_validation_accuracy, images=validation)
+
+    checksum = images.checksum()
+    checkpoint = cache_folder() / "checkpoints" / f"{digest(recipe, seed, checksum)}.pt"
+    network, history = fit(recipe, images, seed, checkpoint, validate)
+    card = {
+        "dataset": recipe.dataset,
+        "recipe": asdict(recipe),
+        "seed": seed,
+        "training_images": len(images.labels),
+        "training_checksum": checksum,
+        "training_groups": sorted({label.split("/")[0] for label in images.labels.tolist()}),
+        "history": history,
+        "version": __version__,
+    }
+    base_mean = extract(network, images.pixels).mean(axis=0, dtype=np.float64).astype(np.float32)
+    return Weights(network, base_mean, card)
+
+
+def _validation_accuracy(network: Conv4, images: LabelledImages) -> float:
+    """The mean of 5-way accuracy at one and five shots."""
+    features, method = extract(network, images.pixels), "l2n+centroid"
+    runs = [geomfsl.evaluate(features, images.labels, [method], shots=k, episodes=2000) for k in (1, 5)]
+    return float(np.mean([run[method].accuracy for run in runs]))

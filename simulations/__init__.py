@@ -1,0 +1,1 @@
+"""Runnable experiments on Gaussian classes: `python -m simulations.NAME`."""
