@@ -1,1 +1,33 @@
 """The geometry and theory of few-shot classification."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from geomfsl.errors import InputError
+from geomfsl.version import __version__
+
+if TYPE_CHECKING:
+    from geomfsl.evaluation.evaluate import evaluate
+    from geomfsl.geometry import simplex_content, simplex_dissimilarity
+
+__all__ = ["InputError", "__version__", "evaluate", "simplex_content", "simplex_dissimilarity"]
+
+# Loaded on first use, so that a command's --help does not wait for NumPy.
+_HOMES = {
+    "evaluate": "geomfsl.evaluation.evaluate",
+    "simplex_content": "geomfsl.geometry",
+    "simplex_dissimilarity": "geomfsl.geometry",
+}
+_SUBMODULES = ("classifiers", "geometry", "theory", "transforms")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"geomfsl.{name}")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'geomfsl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES]

@@ -20,9 +20,7 @@ def load(folder: Path, split: str) -> LabelledImages:
     names = ("val", "validation") if split == "val" else (split,)
     for name in names:
         photos = (folder / name).glob("[!._]*/[!.]*")
-        if found := [
-            (p.parent.name, str(p)) for p in photos if p.suffix.lower() in (".jpg", ".jpeg", ".png")
-        ]:
+        if found := [(p.parent.name, str(p)) for p in photos if p.suffix.lower() in (".jpg", ".jpeg", ".png")]:
             return _decode(found)
         if (listing := folder / f"{name}.csv").exists() and (folder / "images").is_dir():
             return _decode(_listed_photos(listing, folder / "images"))
@@ -39,14 +37,10 @@ def _listed_photos(listing: Path, images: Path) -> list[tuple[str, str]]:
     with listing.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         rows = [row for row in csv.DictReader(file, skipinitialspace=True) if any(row.values())]
     if not rows or not all(row.get("filename") and row.get("label") for row in rows):
-        raise InputError(
-            f"{listing} must be comma-separated, with `filename` and `label` filled in every row."
-        )
+        raise InputError(f"{listing} must be comma-separated, with `filename` and `label` filled in every row.")
     photos = [(row["label"].strip(), images / row["filename"].strip()) for row in rows]
     if missing := [path.name for _, path in photos if not path.exists()]:
-        raise InputError(
-            f"{len(missing):,} files listed in {listing} are not in {images}, such as {missing[0]}."
-        )
+        raise InputError(f"{len(missing):,} files listed in {listing} are not in {images}, such as {missing[0]}.")
     return [(label, str(path)) for label, path in photos]
 
 
@@ -71,11 +65,7 @@ def _unpickle(path: Path) -> LabelledImages:
         rows_by_class = sorted(content["class_dict"].items())
         pixels = content["image_data"][[row for _, rows in rows_by_class for row in rows]]
     except (KeyError, IndexError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} must hold `image_data` and a `class_dict` of its rows ({error!r})."
-        ) from error
+        raise InputError(f"{path} must hold `image_data` and a `class_dict` of its rows ({error!r}).") from error
     if pixels.dtype != np.uint8 or pixels.shape[1:] != (84, 84, 3):
-        raise InputError(
-            f"`image_data` in {path} is {pixels.dtype} {pixels.shape}, not uint8 (N, 84, 84, 3)."
-        )
+        raise InputError(f"`image_data` in {path} is {pixels.dtype} {pixels.shape}, not uint8 (N, 84, 84, 3).")
     return LabelledImages(pixels, np.array([str(name) for name, rows in rows_by_class for _ in rows]))

@@ -58,9 +58,7 @@ def _load_part(folder: Path, part: str) -> LabelledImages:
     try:
         with zipfile.ZipFile(archive) as zipped:
             names = sorted(n for n in zipped.namelist() if n.endswith(".png") and "/." not in n)
-            return _decode(
-                part, archive, names, files_digest([archive]), lambda n: io.BytesIO(zipped.read(n))
-            )
+            return _decode(part, archive, names, files_digest([archive]), lambda n: io.BytesIO(zipped.read(n)))
     except zipfile.BadZipFile as error:
         raise InputError(
             f"{archive} is not a whole zip archive; a failed download often leaves an HTML page. "
@@ -73,9 +71,7 @@ def _decode(
 ) -> LabelledImages:
     expected = CHARACTERS[part] * DRAWINGS_PER_CHARACTER
     if len(names) != expected:
-        raise InputError(
-            f"{source} holds {len(names):,} drawings, not {expected:,}. Unpack or download it again."
-        )
+        raise InputError(f"{source} holds {len(names):,} drawings, not {expected:,}. Unpack or download it again.")
 
     def decode() -> dict[str, np.ndarray]:
         pixels = [drawing_pixels(read_image(read(name))) for name in track(names, f"Decoding {part}")]

@@ -9,9 +9,7 @@ PREPARATION_VERSION = 1
 
 def drawing_pixels(image: Image.Image) -> np.ndarray:
     """28×28 grey and inverted, so that the paper is zero like the convolutions' padding."""
-    return np.asarray(ImageOps.invert(image.convert("L").resize((28, 28), Image.Resampling.LANCZOS)))[
-        ..., None
-    ]
+    return np.asarray(ImageOps.invert(image.convert("L").resize((28, 28), Image.Resampling.LANCZOS)))[..., None]
 
 
 def photo_pixels(image: Image.Image) -> np.ndarray:

@@ -26,17 +26,13 @@ class Weights:
     card: dict[str, Any]
 
     def checksum(self) -> str:
-        return digest(
-            [value.cpu().numpy().tobytes() for _, value in sorted(self.network.state_dict().items())]
-        )
+        return digest([value.cpu().numpy().tobytes() for _, value in sorted(self.network.state_dict().items())])
 
     def save(self, path: Path) -> None:
         tensors = {name: value.cpu().contiguous() for name, value in self.network.state_dict().items()}
         tensors["base_mean"] = torch.tensor(self.base_mean)
         with atomic(path) as scratch:
-            save_file(
-                tensors, scratch, {"geomfsl": json.dumps({"format_version": FORMAT_VERSION} | self.card)}
-            )
+            save_file(tensors, scratch, {"geomfsl": json.dumps({"format_version": FORMAT_VERSION} | self.card)})
 
 
 def read_weights(path: Path) -> Weights:
@@ -56,15 +52,11 @@ def read_weights(path: Path) -> Weights:
 
 def load_weights(dataset: str, name: str = "paper") -> Weights:
     """The shipped weights of that name for the data set, or those in the file of that name."""
-    shipped = {
-        p.stem.removeprefix(f"{dataset}-"): p for p in sorted(SHIPPED.glob(f"{dataset}-*.safetensors"))
-    }
+    shipped = {p.stem.removeprefix(f"{dataset}-"): p for p in sorted(SHIPPED.glob(f"{dataset}-*.safetensors"))}
     path = shipped.get(name, Path(name))
     if not path.is_file():
         raise InputError(f"{name!r} is neither a file nor shipped {dataset} weights ({', '.join(shipped)}).")
     weights = read_weights(path)
     if weights.card["dataset"] != dataset:
-        raise InputError(
-            f"{path} was trained on {weights.card['dataset']}, so it cannot read {dataset} images."
-        )
+        raise InputError(f"{path} was trained on {weights.card['dataset']}, so it cannot read {dataset} images.")
     return weights

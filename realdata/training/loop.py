@@ -86,9 +86,7 @@ def fit(
             state["best"] = {name: value.clone() for name, value in learner.network.state_dict().items()}
         history.append(record)
         with atomic(checkpoint) as scratch:
-            torch.save(
-                state | {"learner": learner.state_dict(), "optimizer": optimizer.state_dict()}, scratch
-            )
+            torch.save(state | {"learner": learner.state_dict(), "optimizer": optimizer.state_dict()}, scratch)
         note(", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in record.items()))
 
     learner.network.load_state_dict(state["best"])

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from geomfsl.errors import InputError
+
 
 @dataclass(frozen=True)
 class Augmentation:
@@ -51,3 +53,10 @@ RECIPES = {
         ),
     )
 }
+
+
+def find_recipe(dataset: str, name: str) -> Recipe:
+    if (dataset, name) not in RECIPES:
+        known = ", ".join(recipe.name for recipe in RECIPES.values() if recipe.dataset == dataset)
+        raise InputError(f"There is no recipe {name!r} for {dataset}. Choose from: {known}.")
+    return RECIPES[dataset, name]

@@ -1,0 +1,89 @@
+"""Support and queries as the classifiers see them: batched over episodes, with shared quantities made once."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+from geomfsl.arrays import Array, namespace, squared_norms
+from geomfsl.geometry.ridge import scatter_factor
+
+
+def once(compute: Callable[[Any], Array]) -> Callable[[Any], Array]:
+    """Remember a property. `functools.cached_property` holds one lock for all threads before Python 3.12."""
+
+    @wraps(compute)
+    def remembered(self: Any) -> Array:
+        if compute.__name__ not in vars(self):
+            vars(self)[compute.__name__] = compute(self)
+        return vars(self)[compute.__name__]
+
+    return remembered
+
+
+class Support:
+    """Classes with the same number of shots. `others` are the points of the episode's other classes."""
+
+    def __init__(self, points: Array, item_shape: tuple[int, ...] = (), others: Sequence[Array] = ()) -> None:
+        self._points, self._others = points, others
+        self.shots, self.dimension = points.shape[-2:]
+        self.item_shape = item_shape or (self.dimension,)
+
+    @staticmethod
+    def grouped(groups: Sequence[Array], item_shape: tuple[int, ...] = ()) -> list["Support"]:
+        """One `Support` for each class size of an episode."""
+        return [Support(points, item_shape, [*groups[:i], *groups[i + 1 :]]) for i, points in enumerate(groups)]
+
+    @property
+    def points(self) -> Array:
+        """(..., ways, shots, d)."""
+        return self._points
+
+    @property
+    @once
+    def means(self) -> Array:
+        """(..., ways, 1, d)."""
+        return (
+            self.points
+            if self.shots == 1
+            else namespace(self.points).sum(self.points, axis=-2)[..., None, :] / self.shots
+        )
+
+    @property
+    @once
+    def scatter_factor(self) -> Array:
+        """float64 (..., ways, min(shots − 1, d), d), whose product with itself is each class's scatter."""
+        return scatter_factor(self.points, self.means)
+
+    @property
+    @once
+    def spread(self) -> Array:
+        """The features' scale, (..., 1): the mean squared distance of all support points from their mean."""
+        xp, groups = namespace(self.points), (self.points, *self._others)
+        count = sum(points.shape[-3] * points.shape[-2] for points in groups)
+        centre = sum(xp.sum(points, axis=(-3, -2), keepdims=True) for points in groups) / count
+        spread = sum(xp.sum(squared_norms(points - centre), axis=(-2, -1)) for points in groups)[..., None] / count
+        return xp.where(spread > 0, spread, 1.0)
+
+
+class Queries:
+    def __init__(self, points: Array) -> None:
+        self._points = points
+        self.shape = tuple(points.shape[:-1])
+
+    @property
+    def points(self) -> Array:
+        """(..., q, d)."""
+        return self._points
+
+    @property
+    @once
+    def norms(self) -> Array:
+        """Squared lengths, (..., 1, q)."""
+        return squared_norms(self.points)[..., None, :]
+
+    def part(self, which: slice) -> "Queries":
+        return Queries(self.points[..., which, :])
+
+    def products(self, directions: Array) -> Array:
+        """(..., m, d) -> (..., m, q)."""
+        return directions @ self.points.mT

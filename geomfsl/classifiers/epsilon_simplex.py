@@ -1,0 +1,53 @@
+"""The simplex rule with the paper's distortion parameter, as printed in its equation 13."""
+
+import math
+from dataclasses import dataclass
+
+from geomfsl.arrays import Array, as_float64, namespace, squared_norms
+from geomfsl.classifiers.base import Classifier, Fitted
+from geomfsl.classifiers.batches import Support
+from geomfsl.classifiers.hull import about_mean, residual_parts
+from geomfsl.errors import InputError
+from geomfsl.geometry.ridge import identity_like
+
+
+@dataclass(frozen=True)
+class EpsilonSimplex(Classifier):
+    """det(I + αP̂) / (2α·det(I + αQ̂)) with α = d/ε², which tends to −h² as ε → 0.
+
+    Q̂ is indefinite, so the ratio has poles in ε²; `RidgeSimplex` is the well-posed version. By Schur's identity
+    the ratio is 1 − α²·vᵀ(I + αQ̂)⁻¹v, where v is the query's column of P̂. That keeps its sign and cannot overflow.
+    """
+
+    epsilon2: float = 1e-3
+    shift_invariant = True
+
+    def __post_init__(self) -> None:
+        if not 0 < self.epsilon2 < math.inf:
+            raise InputError(f"epsilon2 must be positive and finite, not {self.epsilon2}.")
+
+    def fit(self, support: Support) -> Fitted:
+        xp, alpha = namespace(support.means), support.dimension / self.epsilon2
+        # With a = vertex − mean, Q̂ and v are made of these columns: the border, the ones, ‖a‖², and a itself.
+        centred = as_float64(support.points - support.means)
+        lengths = squared_norms(centred)[..., None]
+        columns = xp.concat([xp.zeros_like(lengths), xp.ones_like(lengths), lengths, centred], axis=-1)
+        border = xp.concat([xp.ones_like(lengths[..., :1, :]), xp.zeros_like(columns[..., :1, 1:])], axis=-1)
+        columns = xp.concat([border, columns], axis=-2)
+        if columns.shape[-2] > columns.shape[-1]:  # only their span matters, which bounds a large class's memory
+            columns = xp.linalg.qr(columns)[1]
+        fixed, ones, edges = columns[..., :1] + columns[..., 2:3], columns[..., 1:2], columns[..., 3:]
+        q_hat = fixed @ ones.mT + ones @ fixed.mT - 2 * edges @ edges.mT
+        regularised = identity_like(q_hat) / alpha + q_hat
+        if xp.any(xp.linalg.slogdet(regularised)[0] == 0):
+            raise InputError(
+                f"epsilon2 = {self.epsilon2} is a pole of equation 13 here. Change it, or use `ridge-simplex`."
+            )
+        hull = about_mean(support.means, edges)
+        return Fitted(hull.directions, (hull.state, fixed, ones, xp.linalg.inv(regularised), alpha))
+
+    def score(self, fitted: Fitted, products: Array, norms: Array) -> Array:
+        mean_products, fixed, ones, inverse, alpha = fitted.state
+        distances, along = residual_parts(mean_products, products, norms)
+        v = fixed + ones * as_float64(distances)[..., None, :] - 2 * as_float64(along)
+        return (1 / alpha - namespace(v).einsum("...mq,...mq->...q", v, inverse @ v)) / 2

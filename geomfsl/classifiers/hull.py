@@ -1,0 +1,32 @@
+"""The ridge kernel as a classifier's two steps. The simplex rules, Mahalanobis and MICL share them."""
+
+from geomfsl.arrays import Array, cast, namespace
+from geomfsl.classifiers.base import Fitted
+from geomfsl.classifiers.batches import Support
+from geomfsl.geometry.ridge import rank_tolerance, ridge_basis
+
+
+def fit_hull(support: Support, ridge: Array) -> Fitted:
+    """Each class's mean and ridge basis, for λ a scalar or (..., ways)."""
+    if support.shots == 1:
+        return about_mean(support.means)
+    return about_mean(support.means, ridge_basis(support.scatter_factor, ridge, rank_tolerance(support.means)))
+
+
+def about_mean(means: Array, basis: Array | None = None) -> Fitted:
+    """The directions [mean, basis], and as state their products with the mean, (..., ways, m, 1)."""
+    xp = namespace(means)
+    directions = means if basis is None else xp.concat([means, cast(basis, means.dtype)], axis=-2)
+    return Fitted(directions, state=xp.vecdot(directions, means)[..., None])
+
+
+def residual_parts(mean_products: Array, products: Array, norms: Array) -> tuple[Array, Array]:
+    """For r = t − mean: ‖r‖², (..., ways, q), and r's products with the basis, (..., ways, m − 1, q)."""
+    distances = mean_products[..., 0, :] - 2 * products[..., 0, :] + norms
+    return distances, products[..., 1:, :] - mean_products[..., 1:, :]
+
+
+def squared_heights(mean_products: Array, products: Array, norms: Array) -> Array:
+    """h²(λ), (..., ways, q)."""
+    distances, along = residual_parts(mean_products, products, norms)
+    return distances - namespace(along).einsum("...mq,...mq->...q", along, along)

@@ -1,0 +1,1 @@
+"""Episodes, the batched loop, intervals and forecasts."""

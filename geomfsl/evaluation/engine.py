@@ -1,0 +1,117 @@
+"""The batched loop: every method on the same episodes, in cache-sized chunks, on threads."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from geomfsl.arrays import Array, namespace, to_numpy
+from geomfsl.classifiers.base import score_in_batches
+from geomfsl.errors import InputError
+from geomfsl.evaluation.episodes import Episodes, Sampler
+from geomfsl.evaluation.tables import Table, build_tables
+from geomfsl.methods import Method
+
+CPU_CHUNK_VALUES = 2**20
+GPU_CHUNK_VALUES = 2**26
+# In feature values read. Below these, starting threads or loading the compiled loops costs more than it saves.
+THREADED_WORK = 2e7
+COMPILED_WORK = 5e7
+MOST_JOBS = 50
+
+Summary = TypeVar("Summary")
+# Episodes, and each method's chosen way for each query, (episodes, ways, queries).
+Decisions = tuple[Episodes, dict[str, np.ndarray]]
+Progress = Callable[..., Iterable[Any]]
+
+
+def run_episodes(
+    features: Array,
+    base: Array | None,
+    methods: Mapping[str, Method],
+    sampler: Sampler,
+    episodes: int,
+    summarise: Callable[[Iterator[Decisions]], Summary],
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Iterable[Summary]:
+    """Split the episodes into runs, and yield in order what `summarise` makes of each run's decisions."""
+    task = sampler.task
+    draws = episodes * task.ways * (task.shots + task.queries)
+    work = draws * math.prod(features.shape[1:])
+    on_cpu = namespace(features) is np
+    tables = build_tables(features, base, methods, draws, compiled=on_cpu and work >= COMPILED_WORK)
+    first = sampler.block(0)
+    chunks = [_chunk_size(table, first, CPU_CHUNK_VALUES if on_cpu else GPU_CHUNK_VALUES) for table in tables]
+
+    blocks = math.ceil(episodes / sampler.block_size)
+    step = math.ceil(blocks / MOST_JOBS) * sampler.block_size
+    if blocks < MOST_JOBS and work * len(methods) >= 100 * THREADED_WORK:  # few but heavy episodes
+        step = math.ceil(episodes / MOST_JOBS)
+    spans = [range(start, min(start + step, episodes)) for start in range(0, episodes, step)]
+    if workers == 1 or not on_cpu or (workers is None and work * len(methods) < THREADED_WORK):
+        summaries: Iterable[Summary] = (_run_span(tables, chunks, sampler, span, summarise) for span in spans)
+    else:
+        summaries = _in_parallel([(tables, chunks, sampler, span, summarise) for span in spans], workers)
+    return progress(summaries, "Episodes", total=len(spans)) if progress else summaries
+
+
+def _chunk_size(table: Table, episodes: Episodes, values: int) -> int:
+    """Episodes to a chunk. Fitting one episode here also lets a rule refuse the task before any thread starts."""
+    support, queries = table.episodes(episodes.support[:1], episodes.queries[:1].reshape(1, -1))
+    width = max(rule.learn([support]).width for rule in table.rules.values())
+    drawn = episodes.support[0].size + (0 if table.compiled and table.rows is not None else queries.shape[-1])
+    return max(1, values // (drawn * support.dimension + width * queries.shape[-1]))
+
+
+def _in_parallel(jobs: list[tuple[Any, ...]], workers: int | None) -> Iterator[Any]:
+    from joblib import Parallel, delayed
+
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        parallel = Parallel(n_jobs=workers or -1, prefer="threads", return_as="generator")
+        yield from parallel(delayed(_run_span)(*job) for job in jobs)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _run_span(
+    tables: list[Table],
+    chunks: list[int],
+    sampler: Sampler,
+    span: range,
+    summarise: Callable[[Iterator[Decisions]], Summary],
+) -> Summary:
+    def decisions() -> Iterator[Decisions]:
+        size = sampler.block_size
+        for index in range(span.start // size, math.ceil(span.stop / size)):
+            wanted = slice(max(span.start - index * size, 0), span.stop - index * size)
+            episodes = Episodes(*(part[wanted] for part in sampler.block(index)))
+            chosen = {}
+            for table, chunk in zip(tables, chunks, strict=True):
+                chosen.update(_decide(table, episodes, chunk))
+            yield episodes, chosen
+
+    return summarise(decisions())
+
+
+def _decide(table: Table, episodes: Episodes, chunk: int) -> dict[str, np.ndarray]:
+    count, ways, _ = episodes.queries.shape
+    query_rows = episodes.queries.reshape(count, -1)
+    chosen = {name: np.empty(query_rows.shape, np.min_scalar_type(ways)) for name in table.rules}
+    chunk = math.ceil(count / math.ceil(count / chunk))
+    for part in (slice(start, start + chunk) for start in range(0, count, chunk)):
+        support, queries = table.episodes(episodes.support[part], query_rows[part])
+        for name, rule in table.rules.items():
+            scores = score_in_batches(rule.learn([support]), queries)
+            xp = namespace(scores)
+            if math.isnan(float(xp.max(scores))):
+                raise InputError(f"The method {name} gave a NaN score.")
+            chosen[name][part] = to_numpy(xp.argmax(scores, axis=-2))
+    return {name: ways_chosen.reshape(episodes.queries.shape) for name, ways_chosen in chosen.items()}

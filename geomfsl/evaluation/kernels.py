@@ -1,0 +1,48 @@
+"""Compiled loops that read rows straight from the feature table, so that no gathered copy is written."""
+
+import numba
+import numpy as np
+
+_compiled = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+
+
+@_compiled
+def gathered_means(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """table[rows].mean(axis=1), for rows (classes, shots)."""
+    classes, shots = rows.shape
+    means = np.zeros((classes, table.shape[1]), table.dtype)
+    share = table.dtype.type(1 / shots)
+    for c in range(classes):
+        mean = means[c]
+        for shot in range(shots):
+            row = table[rows[c, shot]]
+            for j in range(len(row)):
+                mean[j] += share * row[j]
+    return means
+
+
+@_compiled
+def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """directions @ table[rows].mT, for rows (episodes, q) and directions (episodes, m, d).
+
+    Tiles of two rows by five directions keep ten sums in registers. A tile at the edge repeats its last line.
+    """
+    episodes, q = rows.shape
+    m, d = directions.shape[1:]
+    products = np.empty((episodes, m, q), table.dtype)
+    zero = table.dtype.type(0)
+    for e in range(episodes):
+        w, out = directions[e], products[e]
+        for a in range(0, q, 2):
+            b = min(a + 1, q - 1)
+            x, y = table[rows[e, a]], table[rows[e, b]]
+            for k0 in range(0, m, 5):
+                k1, k2, k3, k4 = min(k0 + 1, m - 1), min(k0 + 2, m - 1), min(k0 + 3, m - 1), min(k0 + 4, m - 1)
+                x0 = x1 = x2 = x3 = x4 = y0 = y1 = y2 = y3 = y4 = zero
+                for j in range(d):
+                    w0, w1, w2, w3, w4 = w[k0, j], w[k1, j], w[k2, j], w[k3, j], w[k4, j]
+                    x0, x1, x2, x3, x4 = x0 + w0 * x[j], x1 + w1 * x[j], x2 + w2 * x[j], x3 + w3 * x[j], x4 + w4 * x[j]
+                    y0, y1, y2, y3, y4 = y0 + w0 * y[j], y1 + w1 * y[j], y2 + w2 * y[j], y3 + w3 * y[j], y4 + w4 * y[j]
+                out[k0, a], out[k1, a], out[k2, a], out[k3, a], out[k4, a] = x0, x1, x2, x3, x4
+                out[k0, b], out[k1, b], out[k2, b], out[k3, b], out[k4, b] = y0, y1, y2, y3, y4
+    return products

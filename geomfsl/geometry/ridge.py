@@ -1,0 +1,59 @@
+"""The ridge kernel: the squared height over a class's affine hull, regularised by λ.
+
+With A the centred vertices and r = t − mean,
+
+    h²(λ) = ‖r‖² − (Ar)ᵀ(AAᵀ + λI)⁻¹(Ar) = λ·rᵀ(AᵀA + λI)⁻¹r.
+
+λ → 0 gives the height and λ → ∞ the distance to the centroid. The small matrices are float64 and are factorised
+by Cholesky, whose gradient stays finite at repeated eigenvalues.
+"""
+
+import math
+
+from array_api_compat import device
+
+from geomfsl.arrays import Array, as_float64, namespace
+
+FLOAT64_TOLERANCE = 1e-13
+
+
+def rank_tolerance(like: Array) -> float:
+    """The share of a class's scatter below which a direction counts as rounding: 1.2e-7 in float32."""
+    return max(float(namespace(like).finfo(like.dtype).eps), FLOAT64_TOLERANCE)
+
+
+def scatter_factor(vertices: Array, mean: Array) -> Array:
+    """(..., n, d), (..., 1, d) -> float64 F, (..., min(n − 1, d), d), with FᵀF = AᵀA."""
+    n, d = vertices.shape[-2:]
+    root = math.sqrt(n)
+    # The Householder reflection that sends the mean to the first row leaves n − 1 orthonormal contrasts.
+    contrasts = as_float64(vertices[..., 1:, :] - (mean + (vertices[..., :1, :] - mean) / (root + 1)))
+    if n - 1 <= d:
+        return contrasts
+    xp, scatter = namespace(vertices), contrasts.mT @ contrasts
+    varies = xp.linalg.trace(scatter)[..., None, None] > 0
+    return xp.where(varies, ridge_cholesky(scatter, 0.0, FLOAT64_TOLERANCE).mT, 0.0)
+
+
+def ridge_cholesky(gram: Array, ridge: Array, tolerance: float) -> Array:
+    """L with LLᵀ = gram + λI. λ, a scalar or (...), is raised to `tolerance` of the trace if it is less."""
+    xp = namespace(gram)
+    floor = tolerance * xp.linalg.trace(gram)
+    ridge = xp.where(floor > ridge, floor, ridge)
+    ridge = xp.where(ridge > 0, ridge, 1.0)  # a zero Gram matrix still needs a factor
+    return xp.linalg.cholesky(gram + ridge[..., None, None] * identity_like(gram))
+
+
+def ridge_basis(factor: Array, ridge: Array, tolerance: float) -> Array:
+    """B, shaped like the scatter factor, with h²(λ) = ‖r‖² − ‖Br‖². At λ = 0 its rows are orthonormal."""
+    return namespace(factor).linalg.inv(ridge_cholesky(factor @ factor.mT, ridge, tolerance)) @ factor
+
+
+def ridge_log_determinant(factor: Array, ridge: Array) -> Array:
+    """log det(I + AᵀA/λ), for λ > 0 of shape (...)."""
+    gram = factor @ factor.mT / ridge[..., None, None]
+    return namespace(factor).linalg.slogdet(gram + identity_like(gram))[1]
+
+
+def identity_like(matrices: Array) -> Array:
+    return namespace(matrices).eye(matrices.shape[-1], dtype=matrices.dtype, device=device(matrices))
