@@ -1,0 +1,1 @@
+"""Feature files, in the layouts people hold them in."""

@@ -1,0 +1,172 @@
+"""Which of a file's arrays are the features, the labels and the item names."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geomfsl.errors import InputError
+from realdata.features import names
+from realdata.features.containers import read_npy
+from realdata.features.featureset import FeatureSet
+from realdata.features.limits import check_size
+from realdata.features.options import ReadOptions
+from realdata.features.stored import recorded_fields
+
+FEATURES = re.compile(r"x|feat(ure)?s?|emb(edding)?s?")
+
+
+def from_content(content: Any, path: Path, options: ReadOptions, labelled: bool) -> FeatureSet:
+    """The features in whatever a binary file held."""
+    if _is_simpleshot(content):
+        return replace(_from_classes(content[2], path), base=_as_array(content[0])[None])
+    if isinstance(content, Mapping) and _is_by_class(content):
+        return _from_classes(content, path)
+    if isinstance(content, tuple | list) and len({_as_array(part).shape for part in content[:5]}) > 1:
+        content = dict(enumerate(content))  # such as (features, labels)
+    named = content if isinstance(content, Mapping) else {"features": content}
+    arrays = {str(name): _as_array(value) for name, value in named.items()}
+    recorded = recorded_fields(arrays, path)
+    found = _from_named(arrays, path, options, labelled, ours=bool(recorded))
+    return replace(found, **recorded) if recorded else found
+
+
+def _as_array(value: Any) -> np.ndarray:
+    if hasattr(value, "detach"):  # a tensor
+        return (value.float() if "bfloat" in str(value.dtype) else value).detach().numpy()
+    if isinstance(value, np.ndarray) and value.dtype == object and value.size and np.ndim(value.flat[0]):
+        value = list(value)  # a pandas column of vectors
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "__array__"):
+        return np.stack([_as_array(part) for part in value])
+    return np.asanyarray(value)
+
+
+def _is_simpleshot(content: Any) -> bool:
+    """[base mean, logit mean, {label: vectors}, {label: logits}]"""
+    return isinstance(content, list | tuple) and len(content) == 4 and isinstance(content[2], Mapping)
+
+
+def _is_by_class(content: Mapping[Any, Any]) -> bool:
+    """{label: vectors}. Matrices under text keys do not count: they may as well be splits or layers."""
+    return bool(content) and all(
+        (isinstance(vectors, list) or not isinstance(label, str)) and len(vectors) and np.ndim(vectors[0])
+        for label, vectors in content.items()
+    )
+
+
+def _from_classes(vectors_by_label: Mapping[Any, Any], path: Path) -> FeatureSet:
+    classes = [_as_array(vectors) for vectors in vectors_by_label.values()]
+    positions = np.repeat(np.arange(len(classes)), [len(vectors) for vectors in classes])
+    labels = names.text_array(vectors_by_label, positions)
+    return FeatureSet(str(path), _floats(np.concatenate(classes), path), names.row_numbers(len(labels)), labels)
+
+
+def _from_named(
+    arrays: dict[str, np.ndarray], path: Path, options: ReadOptions, labelled: bool, ours: bool
+) -> FeatureSet:
+    arrays = {name: array for name, array in arrays.items() if name not in options.ignore}
+    key = _features_key(arrays, path, options)
+    features = arrays.pop(key)
+    count = len(features)
+    vectors = {
+        name: array.reshape(count)
+        for name, array in arrays.items()
+        if array.shape in ((count,), (count, 1), (1, count)) and not (ours and name in ("base_mean", "columns"))
+    }
+    labels = groups = None
+    if labelled and (group := options.group or ("groups" if ours and "groups" in vectors else None)):
+        groups = _named_vector(group, "--group", vectors, path, options)
+        vectors.pop(group, None)
+    if labelled and (label := options.label or ("labels" if ours and "labels" in vectors else None)):
+        labels = _named_vector(label, "--label", vectors, path, options)
+    elif labelled and not ours:
+        labels = _guessed_labels(vectors, arrays, path)
+    item_keys = [name for name in vectors if names.ITEM.fullmatch(names.folded(name)) and name != options.label]
+    item_keys = [name for name in item_keys if not names.LABEL.fullmatch(names.folded(name))]
+    items = names.as_text(vectors[item_keys[0]]) if item_keys else names.row_numbers(count)
+
+    notes: tuple[str, ...] = ()
+    one_name_each = labels is None or len(set(labels.tolist())) == count
+    if features.ndim in (3, 5) and one_name_each and not item_keys:
+        samples = features.shape[1]
+        notes = (f"{path}: read as {count:,} classes of {samples:,} items.",)
+        labels = np.repeat(names.row_numbers(count) if labels is None else labels, samples)
+        features, items = features.reshape(-1, *features.shape[2:]), names.row_numbers(count * samples)
+    elif features.ndim not in (2, 4):
+        features = features.reshape(count, -1)
+    return FeatureSet(str(path), _floats(features, path), items, labels, groups, notes=notes)
+
+
+def _features_key(arrays: dict[str, np.ndarray], path: Path, options: ReadOptions) -> str:
+    matrices = [name for name, array in arrays.items() if array.ndim > 1 and array.dtype.kind in "biuf"]
+    for likely in (
+        [name for name in matrices if name in options.keep],
+        [name for name in matrices if FEATURES.fullmatch(names.folded(name)) and not options.keep],
+        matrices,
+        [name for name in matrices if 1 not in arrays[name].shape],
+    ):
+        if len(likely) == 1:
+            return likely[0]
+    if matrices:
+        raise InputError(f"{path} holds the matrices {names.listed(matrices)}. Name the features with --keep.")
+    held = names.listed([f"{name}: {array.dtype} {array.shape}" for name, array in arrays.items()])
+    raise InputError(f"{path} holds no matrix of numbers with one row for each item, only {held or 'nothing'}.")
+
+
+def _guessed_labels(vectors: dict[str, np.ndarray], arrays: dict[str, np.ndarray], path: Path) -> np.ndarray | None:
+    """The vector that is called a label, else the one that is not called anything else, else a lone one."""
+    called = [name for name in arrays if name in ("y", "Y") or names.LABEL.fullmatch(names.folded(name))]
+    likely = [name for name in called if name in vectors]
+    likely = likely or [name for name in vectors if not names.is_reserved(names.folded(name))]
+    if not likely and len(vectors) == 1:
+        likely = [name for name, vector in vectors.items() if len(set(vector.tolist())) < len(vector)]
+    if len(likely) > 1:
+        raise InputError(f"In {path}, any of {names.listed(likely)} may be the labels. Name one with --label.")
+    if called and not likely:
+        raise InputError(
+            f"In {path}, {called[0]!r} has shape {arrays[called[0]].shape}, which is not one label for each "
+            "row of the features. Mend it, or leave it out with --ignore."
+        )
+    if not likely:
+        return None
+    labels = vectors[likely[0]]
+    for titles in (arrays[name] for name in called if arrays[name].dtype.kind in "OSU" and arrays[name].ndim == 1):
+        if labels.dtype.kind in "iu" and np.array_equal(np.unique(labels), np.arange(len(titles))):
+            labels = titles[labels]  # class numbers beside a list of class names
+    return _filled(labels, likely[0], path)
+
+
+def _named_vector(
+    name: str, option: str, vectors: dict[str, np.ndarray], path: Path, options: ReadOptions
+) -> np.ndarray:
+    """The array of that name, or the values in the file of that name."""
+    if name in vectors:
+        return _filled(vectors[name], name, path)
+    file = Path(name)
+    if file.suffix.lower() not in (".npy", ".txt") or not file.is_file():
+        raise InputError(
+            f"{option} {name} is neither a .npy or .txt file nor an array of {path} with one value for each "
+            f"item ({names.listed(list(vectors)) or 'it has none'})."
+        )
+    if file.suffix.lower() == ".npy":
+        return _filled(np.ravel(read_npy(file)), name, path)
+    check_size(file.stat().st_size, file)
+    return _filled(np.array(file.read_text(options.encoding).rstrip().split("\n"), dtype=object), name, path)
+
+
+def _filled(values: np.ndarray, name: str, path: Path) -> np.ndarray:
+    texts = names.as_text(values)
+    if (blank := texts == "").any():
+        raise InputError(f"{name!r} has no value for item {blank.argmax()} of {path}. Mend or remove that item.")
+    return texts
+
+
+def _floats(features: np.ndarray, path: Path) -> np.ndarray:
+    """Floating point stays as it is, and so stays mapped."""
+    dtype = features.dtype.newbyteorder("=") if features.dtype.kind == "f" else np.result_type(features, "f4")
+    if dtype != features.dtype:
+        check_size(features.size * dtype.itemsize, f"{path}, converted to {dtype},")
+    return features.astype(dtype, copy=False)

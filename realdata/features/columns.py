@@ -1,0 +1,218 @@
+"""Sorting a table's columns into the label, the features and the rest."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from geomfsl.errors import InputError
+from realdata.features import names
+from realdata.features.featureset import FeatureSet
+from realdata.features.options import ReadOptions
+
+SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average"}
+NOT_BY_CHANCE = 8  # rows: no measurement counts or climbs for this long by accident
+
+
+class Kind(Enum):
+    """What a column's first values are."""
+
+    TEXT = auto()
+    WHOLE = auto()
+    FRACTIONAL = auto()
+
+    @staticmethod
+    def of(numbers: Iterable[float]) -> "Kind":
+        return Kind.FRACTIONAL if any(number % 1 > 0 for number in numbers) else Kind.WHOLE
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column positions. The readers keep all but the features as text."""
+
+    features: list[int]
+    rest: list[int]
+    label: int | None
+    group: int | None
+    kept: set[int]  # features that the user, or the table being matched, has vouched for
+
+
+def sort_columns(
+    header: Sequence[str], kinds: Sequence[Kind], path: Path, options: ReadOptions, labelled: bool
+) -> Roles:
+    """What the options and the column names settle. `from_columns` then looks at the values."""
+    lookup = {name.casefold(): i for i, name in enumerate(header)} | {name: i for i, name in enumerate(header)}
+
+    def positions(option: str, wanted: Sequence[str | None]) -> set[int]:
+        found = {w: lookup.get(w, lookup.get(w.casefold())) for w in map(names.cleaned, filter(None, wanted))}
+        if labelled and (unknown := [name for name, position in found.items() if position is None]):
+            raise InputError(f"{option} {unknown[0]}: {path} has no such column, only {names.listed(header, 12)}.")
+        return {position for position in found.values() if position is not None}
+
+    label, group = positions("--label", [options.label]), positions("--group", [options.group])
+    kept, ignored = positions("--keep", options.keep), positions("--ignore", options.ignore)
+    free = {i: names.folded(name) for i, name in enumerate(header) if i not in label | group | kept | ignored}
+    called_label = {i for i, name in free.items() if names.LABEL.fullmatch(name)}
+    if labelled and not label and len(called_label) > 1:
+        both = names.listed([header[i] for i in sorted(called_label)])
+        raise InputError(f"In {path}, any of the columns {both} may be the label. Name one with --label.")
+    label = label or (called_label if len(called_label) == 1 else set())
+    features = {i for i, name in free.items() if _is_feature(name, kinds[i])}
+    features |= kept - label - group - ignored
+    if not features:
+        raise InputError(
+            f"{path} has no column of features among {names.listed(header)}. If its columns were split "
+            "wrongly, give --delimiter; if one was passed over, name it with --keep."
+        )
+    rest = [i for i in range(len(header)) if i not in features | label | group]
+    return Roles(sorted(features), rest, min(label, default=None), min(group, default=None), kept)
+
+
+def from_columns(
+    header: Sequence[str],
+    features: np.ndarray,
+    table: pa.Table,
+    roles: Roles,
+    path: Path,
+    options: ReadOptions,
+    labelled: bool,
+) -> FeatureSet:
+    """`features` holds the columns `roles.features`; `table` holds the others, named by position."""
+    whole = _whole_columns(features) if features.shape[1] == len(roles.features) else []
+    unvouched = {roles.features[j]: features[:, j] for j in whole if roles.features[j] not in roles.kept}
+    counters = [i for i, values in unvouched.items() if _counts(values, leads=i == 0)]
+    measured = 2 * len(whole) < features.shape[1]  # whole numbers stand out
+    suspects = {i: values for i, values in unvouched.items() if i not in counters and labelled}
+    if doubtful := [header[i] for i, values in suspects.items() if _identifies(values, measured)]:
+        raise InputError(
+            f"In {path}, column {doubtful[0]!r} has another whole number in every row, like an index. "
+            f"Leave it out with --ignore {doubtful[0]!r}, or use it as a feature with --keep {doubtful[0]!r}."
+        )
+
+    skipped = {names.cleaned(name).casefold() for name in options.ignore}
+    rest = {i: _text(table[str(i)]) for i in roles.rest if header[i].casefold() not in skipped}
+    label = roles.label
+    if labelled and label is None:
+        label = _guessed_label(header, rest, list(suspects) if measured else [], path)
+    labels = groups = None
+    if labelled and label is not None and ((texts := _text(table[str(label)])) != "").any():
+        labels = _checked_labels(texts, header[label], path, options.exact_labels)
+    if labelled and roles.group is not None:
+        groups = _filled(_text(table[str(roles.group)]), header[roles.group], path)
+    rest = {i: texts for i, texts in rest.items() if i != label}
+
+    used = [j for j, i in enumerate(roles.features) if i not in counters]
+    columns = tuple(header[roles.features[j]] for j in used)
+    if counters:
+        rest |= {i: names.as_text(unvouched[i]) for i in counters}
+        features = features.take(used, axis=1)
+    found = FeatureSet(
+        str(path),
+        features,
+        _item_names(header, rest, len(features)),
+        labels,
+        groups,
+        columns=columns if len(columns) == features[0].size else None,
+        ignored=tuple(header[i] for i in (*roles.rest, *counters, roles.label, roles.group) if i is not None),
+    )
+    left_out = [header[i] or f"column {i + 1}" for i in sorted(rest) if (rest[i] != "").any()]
+    notes = [f"labels from {header[label]!r}"] if label is not None and label != roles.label else []
+    notes += [f"not used as features: {names.listed(left_out)}"] if left_out else []
+    return replace(found, notes=(f"{path}: {'; '.join(notes)}.",)) if notes else found
+
+
+def _is_feature(name: str, kind: Kind) -> bool:
+    """A column called `No` is a row number if it is whole, and nitric oxide if it is not."""
+    if kind is Kind.TEXT or not name or names.LABEL.fullmatch(name):
+        return False
+    return kind is Kind.FRACTIONAL or not names.is_reserved(name)
+
+
+def _text(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    coded = column.cast(pa.large_string()).fill_null("").combine_chunks().dictionary_encode()
+    return names.text_array(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+
+
+def _whole_columns(features: np.ndarray) -> list[int]:
+    if features.ndim > 2:
+        return []
+    head = features[:1000]
+    return np.flatnonzero((head == np.rint(head)).all(axis=0)).tolist()
+
+
+def _counts(values: np.ndarray, leads: bool) -> bool:
+    """1, 2, 3, ..., though perhaps with rows removed, or starting again for each class."""
+    enough = 3 if leads and values[0] in (0, 1) else NOT_BY_CHANCE
+    return len(values) >= enough and np.mean(np.diff(values[:1000]) == 1) >= 2 / 3
+
+
+def _identifies(values: np.ndarray, measured: bool) -> bool:
+    """Whether the column may be a shuffled or filtered index."""
+    if len(values) < 4 or len(np.unique(head := values[:1000])) < len(head):
+        return False
+    orderly = (np.diff(values) > 0).all() or np.ptp(values) == len(values) - 1
+    return bool(measured or (orderly and len(values) >= NOT_BY_CHANCE))
+
+
+def _guessed_label(header: Sequence[str], rest: dict[int, np.ndarray], whole: list[int], path: Path) -> int | None:
+    """The one column of text whose values repeat, unless a column of whole numbers is as likely."""
+    likely = [
+        i
+        for i, texts in rest.items()
+        if not names.BOOKKEEPING.fullmatch(names.folded(header[i]) or "?")
+        and not names.folded(header[i]).endswith("_id")
+        and (texts != "").any()
+        and len(set(texts.tolist())) < len(texts)
+    ]
+    if likely and len(likely + whole) > 1:
+        candidates = names.listed([header[i] for i in sorted(likely + whole)])
+        raise InputError(f"In {path}, any of the columns {candidates} may be the label. Name one with --label.")
+    return likely[0] if likely else None
+
+
+def _filled(texts: np.ndarray, column: str, path: Path) -> np.ndarray:
+    if (blank := texts == "").any():
+        raise InputError(
+            f"In {path}, column {column!r} is empty in data row {blank.argmax() + 1} ({blank.sum():,} in all). "
+            "Fill it in, or remove such rows, as for a row of totals."
+        )
+    return texts
+
+
+def _checked_labels(labels: np.ndarray, column: str, path: Path, exact: bool) -> np.ndarray:
+    """Refuse what would become a class by a slip: a row of totals, or a second spelling."""
+    _filled(labels, column, path)
+    if exact:
+        return labels
+    if names.folded(last := str(labels[-1])) in SUMMARIES and (labels == last).sum() == 1:
+        raise InputError(
+            f"The last row of {path} is labelled {last!r}, like a summary. "
+            "Remove it, or add --exact-labels if it is a class."
+        )
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(labels.tolist()):
+        first = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if first != label and len(label) > 1:  # a and A are different letters
+            raise InputError(
+                f"{path} has the labels {first!r} and {label!r}. "
+                "Spell them alike, or add --exact-labels if they are different classes."
+            )
+    return labels
+
+
+def _item_names(header: Sequence[str], rest: dict[int, np.ndarray], count: int) -> np.ndarray:
+    """The column that tells the rows apart best: a name before a number."""
+
+    def merit(i: int) -> tuple[bool, bool, bool]:
+        distinct, called = len(set(rest[i].tolist())) == count, names.ITEM.fullmatch(names.folded(header[i]))
+        return distinct, bool(called), not rest[i][0].isdigit()
+
+    merits = {i: merit(i) for i in sorted(rest) if (rest[i] != "").all()}
+    best = max(merits, key=merits.__getitem__, default=None)
+    return rest[best] if best is not None and any(merits[best][:2]) else names.row_numbers(count)

@@ -1,0 +1,141 @@
+"""What the first rows of a text table say about its layout."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from geomfsl.errors import InputError
+from realdata.features import names
+from realdata.features.columns import Kind
+from realdata.features.options import ReadOptions
+
+Row = tuple[int, list[str]]  # the line on which it ends, and its cells
+
+# Anything meant as a number, even if it is then refused for its thousands separators.
+NUMBER = re.compile(r"[-+−]?[.,]?\d([\d.,'\s]*\d)?\.?(e[-+]?\d+)?", re.IGNORECASE)
+DATE = re.compile(r"\d+\.\d\d?\.\d+")
+PLAIN = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
+MISSING = re.compile(r"|[-?]|[-+]?inf(inity)?|nan|n/?a|null|none|#.*", re.IGNORECASE)
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str]  # 1, 2, 3, ... for a table that has none
+    named: bool
+    kinds: list[Kind]
+    skipped_lines: int
+    rows: list[Row]  # the first rows of data
+
+
+def find_layout(rows: list[Row], path: Path, options: ReadOptions) -> Layout:
+    """Titles and headers come first, so the later of the rows show what data looks like."""
+    later = [cells for line, cells in rows[len(rows) // 2 :] if line > (options.header or 0)]
+    width = Counter(map(len, later)).most_common(1)[0][0] if later else 0
+    numeric = [kind is not Kind.TEXT for kind in _kinds(later, width)]
+    if not any(numeric):
+        raise InputError(
+            f"{path} has no rows of numbers; its last row read begins {names.listed(rows[-1][1], 3)}. "
+            "It needs one column for each feature. If its columns were split wrongly, give --delimiter."
+        )
+    position = _header_position(rows, numeric, path, options)
+    if position is None:
+        data = rows[_first_data_row(rows, numeric) :]
+        skipped = max((line for line, _ in rows if line < data[0][0]), default=0)
+        kinds = _kinds((cells for _, cells in data), width)
+        return Layout([str(i + 1) for i in range(width)], False, kinds, skipped, data)
+    line, header = rows[position]
+    if len(header) == width - 1:  # a separator ends each row, or R has left its row names without a heading
+        header = ["", *header] if any(cells[-1] for cells in later) else [*header, ""]
+    if len(header) < width or any(header[width:]):
+        raise InputError(
+            f"The header in line {line} of {path} has {len(header):,} cells, but the rows have {width:,}. "
+            "Check --delimiter and --header. Decimal commas need quotes, or semicolons between the cells."
+        )
+    data = rows[position + 1 :]
+    return Layout(header[:width], True, _kinds((cells for _, cells in data), width), line, data)
+
+
+def decimal_mark(layout: Layout, features: list[int], path: Path) -> str:
+    """A comma, if the features have commas that cannot be separating thousands."""
+    cells = [(line, row[i]) for line, row in layout.rows if len(row) == len(layout.header) for i in features]
+    commas = [(line, cell) for line, cell in cells if "," in cell and NUMBER.fullmatch(cell)]
+    if any(not THOUSANDS.fullmatch(cell) for _, cell in commas):
+        return ","
+    if commas and not any("." in cell for _, cell in cells):
+        raise InputError(
+            f"The comma of {commas[0][1]!r} in line {commas[0][0]} of {path} may mark decimals or thousands. "
+            "Add --decimal , or save the table without thousands separators."
+        )
+    return "."
+
+
+def _kinds(rows: Iterable[list[str]], width: int) -> list[Kind]:
+    return [_kind(column) for column in zip(*(cells for cells in rows if len(cells) == width), strict=True)]
+
+
+def _kind(column: tuple[str, ...]) -> Kind:
+    """By the majority, so that one faulty cell is refused rather than costing the whole feature."""
+    present = [cell for cell in column if not MISSING.fullmatch(cell)]
+    numbers = [cell for cell in present if NUMBER.fullmatch(cell) and not DATE.fullmatch(cell)]
+    codes = all(map(str.isdigit, numbers)) and any(len(cell) > 1 and cell[0] == "0" for cell in numbers)  # 007
+    if codes or 2 * len(numbers) < max(1, len(present)):
+        return Kind.TEXT
+    return Kind.of(float(text) for cell in numbers if PLAIN.fullmatch(text := cell.replace(",", ".")))
+
+
+def _in_numeric_columns(cells: list[str], numeric: list[bool]) -> list[str]:
+    return [cell for cell, is_numeric in zip(cells, numeric, strict=False) if is_numeric and cell]
+
+
+def _first_data_row(rows: list[Row], numeric: list[bool]) -> int:
+    def is_data(cells: list[str]) -> bool:
+        values = _in_numeric_columns(cells, numeric)
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in values)
+        return len(cells) >= len(numeric) - 1 and 2 * numbers > sum(numeric)
+
+    return next((position for position, (_, cells) in enumerate(rows) if is_data(cells)), len(rows) - 1)
+
+
+def _header_position(rows: list[Row], numeric: list[bool], path: Path, options: ReadOptions) -> int | None:
+    """The fullest row above the data, preferring one that names the label. Column names may be numbers."""
+    if options.header is not None:
+        position = next((p for p, (line, _) in enumerate(rows[:-1]) if line == options.header), None)
+        if position is None and options.header:
+            raise InputError(f"--header {options.header}: that line of {path} is blank, or has no data below.")
+        return position
+    first = _first_data_row(rows, numeric)
+    below = {cell for _, cells in rows[first + 1 :] for cell in cells}
+    wanted = names.folded(options.label or "")
+
+    def is_label_heading(cell: str) -> bool:
+        name = names.folded(cell)
+        return bool(names.LABEL.fullmatch(name)) or (name == wanted and bool(name) and not name.isdigit())
+
+    def names_the_label(cells: list[str]) -> bool:
+        return any(is_label_heading(cell) and cell not in below for cell in cells)
+
+    def fills_the_columns(cells: list[str]) -> bool:
+        filled = len(_in_numeric_columns(cells, numeric))
+        return 2 * filled >= sum(numeric) and (len(cells) >= len(numeric) - 1 or names_the_label(cells))
+
+    above = [p for p in range(first) if fills_the_columns(rows[p][1]) and sum(map(bool, rows[p][1])) > 1]
+    best = max(above, key=lambda p: (names_the_label(rows[p][1]), len(set(rows[p][1]) - {""})), default=None)
+    if first + 1 < len(rows) and not (best is not None and names_the_label(rows[best][1])):
+        cells, following = rows[first][1], rows[first + 1][1]
+        if names_the_label(cells) or (_is_scale(cells, numeric) and not _is_scale(following, numeric)):
+            return first
+    return best
+
+
+def _is_scale(cells: list[str], numeric: list[bool]) -> bool:
+    """Column names such as pandas' 0, 1, 2, or the wavelengths of a spectrum."""
+    texts = [cell for cell in _in_numeric_columns(cells, numeric) if re.fullmatch(r"\d+([.,]\d+)?", cell)]
+    if len(texts) < max(2, sum(numeric) - 2):
+        return False
+    steps = {float(b.replace(",", ".")) > float(a.replace(",", ".")) for a, b in pairwise(texts)}
+    counted = [str(i) for i in range(len(texts) + 1)]
+    return texts == counted[:-1] or (len(texts) > 3 and texts == counted[1:]) or (len(texts) > 7 and len(steps) == 1)
