@@ -70,7 +70,7 @@ def hull_residuals(points: Array, vertices: PointSet, rank: Array) -> Array:
         # QR would make a direction out of the rounding error in each dependent edge.
         widest = nonzero(xp.linalg.svdvals(edges)[..., 0])
         edges = edges / widest[..., None, None]
-        inverse = xp.linalg.pinv(edges, rtol=_least_width(vertices) / widest)
+        inverse = xp.linalg.pinv(edges, rtol=_constant(xp.minimum(_least_width(vertices), widest) / widest))
         for _ in range(2):  # the second pass removes what a thin hull's conditioning left in the first
             residuals = residuals - (residuals @ inverse) @ edges
     return xp.where((rank < dimension)[..., None, None], residuals, xp.zeros_like(residuals))
@@ -86,3 +86,9 @@ def _least_width(vertices: PointSet) -> Array:
 
 def _arithmetic_noise(rows: Array) -> float:
     return max(rows.shape[-2:]) * FLOAT64_EPSILON
+
+
+def _constant(fractions: Array) -> Array:
+    """Values in [0, 1] without their gradient. The array API has no `detach`, but integers carry none."""
+    xp = array_namespace(fractions)
+    return xp.astype(xp.astype(fractions * 2.0**62, xp.int64), fractions.dtype) / 2.0**62
