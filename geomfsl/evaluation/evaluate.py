@@ -1,14 +1,17 @@
 """Few-shot accuracy of several methods on the same episodes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from geomfsl.arrays import check_features, number_labels
-from geomfsl.evaluation.engine import Decisions, Progress, run_episodes
+from geomfsl.arrays import Array, check_features, number_labels, to_numpy
+from geomfsl.errors import InputError
+from geomfsl.evaluation.engine import Progress, run_episodes
 from geomfsl.evaluation.episodes import Sampler, Task, check_count
-from geomfsl.evaluation.results import Result
+from geomfsl.evaluation.results import Draws, Evaluation, Result
+from geomfsl.evaluation.tally import Tally
 from geomfsl.methods import MethodLike, check_base, default_method, named_methods
 
 
@@ -24,9 +27,10 @@ def evaluate(
     queries: int = 15,
     episodes: int = 10_000,
     seed: int = 0,
+    device: str | None = None,
     workers: int | None = None,
     progress: Progress | None = None,
-) -> dict[str, Result]:
+) -> Evaluation:
     """Each method's accuracy over random episodes, which the seed alone fixes."""
     named = named_methods(default_method(base is not None) if methods is None else methods)
     task = Task(ways, shots, queries)
@@ -34,16 +38,31 @@ def evaluate(
     features = check_features(features)
     group_numbers = None if groups is None else number_labels(groups, len(features), "groups")[1]
     sampler = Sampler(*number_labels(labels, len(features)), task, seed, group_numbers)
-    runs = list(
-        run_episodes(features, check_base(base, features), named, sampler, episodes, _accuracies, workers, progress)
-    )
-    return {
-        name: Result(name, task, seed, np.concatenate([block[name] for run in runs for block in run])) for name in named
-    }
+    base = check_base(base, features)
+    if workers is not None:
+        check_count("workers", workers)
+    if device is not None:
+        features = _moved(features, device)
+    tally = Tally.joined(run_episodes(features, base, named, sampler, episodes, Tally.of, workers, progress))
+
+    draws = Draws(sampler.names, sampler.classes, group_numbers, [drawn for drawn, _ in tally.kept])
+    results = {}
+    for name in named:
+        per_episode = np.concatenate(tally.hits[name]) / (ways * queries)
+        chosen = np.concatenate([decisions[name] for _, decisions in tally.kept])
+        results[name] = Result(name, task, seed, per_episode, draws, chosen, tuple(tally.checksums[name]))
+    return Evaluation(results)
 
 
-def _accuracies(decisions: Iterator[Decisions]) -> list[dict[str, np.ndarray]]:
-    return [
-        {name: (ways == np.arange(ways.shape[1])[:, None]).mean(axis=(1, 2)) for name, ways in chosen.items()}
-        for _, chosen in decisions
-    ]
+def _moved(features: Array, device: str) -> Array:
+    if device == "cpu":
+        return to_numpy(features)
+    if not re.fullmatch(r"cuda(:\d+)?", str(device)):
+        raise InputError(f"Unknown device {device!r}. Use cpu, cuda or cuda:N.")
+    try:
+        import torch
+    except ImportError as error:
+        raise InputError("A GPU needs PyTorch. Install it with `pip install 'geomfsl[torch]'`.") from error
+    if int(str(device).partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
+        raise InputError(f"There is no device {device}: PyTorch finds {count} CUDA GPUs. Use the device cpu.")
+    return torch.asarray(features, device=device)

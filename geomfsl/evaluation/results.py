@@ -1,21 +1,224 @@
 """What an evaluation returns."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from geomfsl.evaluation.episodes import Task
+from geomfsl.errors import InputError
+from geomfsl.evaluation.episodes import Episodes, Task
+from geomfsl.evaluation.intervals import ALPHA, Interval, Spread, over_episodes, student_interval, wilson_interval
+from geomfsl.evaluation.jackknife import Jackknife
+from geomfsl.evaluation.tally import is_right
 from geomfsl.version import __version__
 
+FORMAT_VERSION = 1
+MOST_CONFUSED = 10
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
+class Draws:
+    """The first episodes, which all the methods of an evaluation share."""
+
+    names: np.ndarray  # of the classes
+    classes: np.ndarray  # of each row
+    groups: np.ndarray | None
+    blocks: Sequence[Episodes]
+
+    @cached_property
+    def episode_classes(self) -> np.ndarray:
+        return np.concatenate([block.classes for block in self.blocks]).astype(np.int64)
+
+    @cached_property
+    def jackknife(self) -> Jackknife:
+        return Jackknife(Episodes(*map(np.concatenate, zip(*self.blocks, strict=True))), self.classes, self.groups)
+
+
+class Confusion(NamedTuple):
+    """`rate` is the share of `label`'s queries that went to `mistaken_for`, in the episodes that had both."""
+
+    label: Any
+    mistaken_for: Any
+    rate: float
+    errors: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
+    """One method's accuracy, as a fraction, with the settings that reproduce it."""
+
     method: str
     task: Task
     seed: int
     per_episode: np.ndarray
+    _draws: Draws
+    _chosen: np.ndarray  # the way given to each query of the first episodes
+    _checksums: tuple[int, ...]
     version: str = __version__
+
+    @property
+    def episodes(self) -> int:
+        return len(self.per_episode)
 
     @property
     def accuracy(self) -> float:
         return float(self.per_episode.mean())
+
+    @property
+    def interval(self) -> Interval:
+        """The usual 95 % interval: for the accuracy that endless episodes would give on these very images."""
+        return student_interval(self.accuracy, over_episodes(self.per_episode), least=0.0)
+
+    @cached_property
+    def new_images_interval(self) -> Interval:
+        """The 95 % interval for the expected accuracy on new images (or new groups) of the same classes."""
+        jackknife = self._draws.jackknife
+        spread = jackknife.spread(is_right(self._chosen), over_episodes(self.per_episode))
+        return wilson_interval(self.accuracy, spread, jackknife.units)
+
+    @cached_property
+    def recall(self) -> dict[Any, float]:
+        """The share of each class's queries that were labelled right. A class in no episode is absent."""
+        classes = self._draws.episode_classes.ravel()
+        totals, counts = np.bincount(classes, is_right(self._chosen).mean(axis=2).ravel()), np.bincount(classes)
+        drawn = np.flatnonzero(counts)
+        return dict(zip(self._draws.names[drawn].tolist(), (totals[drawn] / counts[drawn]).tolist(), strict=True))
+
+    def most_confused(self, count: int = MOST_CONFUSED) -> list[Confusion]:
+        """The ordered pairs of classes with the most errors, worst first."""
+        names, classes = self._draws.names.tolist(), self._draws.episode_classes
+        episode, way, _ = wrong = np.nonzero(~is_right(self._chosen))
+        codes = classes[episode, way] * len(names) + classes[episode, self._chosen[wrong]]
+        pairs, errors = np.unique(codes, return_counts=True)
+        confusions = []
+        for index in np.argsort(-errors, kind="stable")[:count]:
+            label, other = divmod(pairs[index], len(names))
+            meetings = np.count_nonzero(classes[(classes == label).any(axis=1)] == other)
+            rate = float(errors[index] / (meetings * self.task.queries))
+            confusions.append(Confusion(names[label], names[other], rate, int(errors[index])))
+        return confusions
+
+    def record(self) -> dict[str, Any]:
+        """The settings, the accuracy and its intervals, ready for JSON."""
+        return {
+            "method": self.method,
+            **{name: int(value) for name, value in asdict(self.task).items()},
+            "episodes": self.episodes,
+            "seed": int(self.seed),
+            "grouped": self._draws.groups is not None,
+            "accuracy": self.accuracy,
+            "interval": list(self.interval),
+            "new_images_interval": list(self.new_images_interval),
+            "version": self.version,
+            "format_version": FORMAT_VERSION,
+        }
+
+    def __repr__(self) -> str:
+        return f"Result({self.method!r}, accuracy={self.accuracy:.4f}, {self.task}, episodes={self.episodes})"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`first`'s accuracy less `second`'s. The intervals of all the pairs of an evaluation hold together at 95 %."""
+
+    first: str
+    second: str
+    difference: float = 0.0
+    interval: Interval = (0.0, 0.0)
+    new_images_interval: Interval = (0.0, 0.0)
+    p_value: float = 1.0  # for new images, corrected likewise
+    identical: bool = False  # every query of every episode got the same label from both
+
+    @property
+    def real(self) -> bool:
+        """Whether the difference should carry over to new images."""
+        low, high = self.new_images_interval
+        return low > 0 or high < 0
+
+    def record(self) -> dict[str, Any]:
+        intervals = {"interval": list(self.interval), "new_images_interval": list(self.new_images_interval)}
+        return asdict(self) | intervals | {"real": self.real}
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation(Mapping[str, Result]):
+    """Results by method name, all from the same episodes."""
+
+    _results: dict[str, Result] = field(repr=False)
+
+    def __getitem__(self, method: str) -> Result:
+        return self._results[method]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __repr__(self) -> str:
+        return f"Evaluation({list(self.values())})"
+
+    @property
+    def ranking(self) -> list[Result]:
+        """Best first. Ties keep the order in which the methods were given."""
+        return sorted(self.values(), key=lambda result: -result.accuracy)
+
+    def compare(self, first: str, second: str) -> Comparison:
+        """The paired difference `first` − `second`."""
+        if unknown := [name for name in (first, second) if name not in self]:
+            raise InputError(f"{unknown[0]!r} was not evaluated. The methods are {', '.join(self)}.")
+        pair = self._first_alike[first], self._first_alike[second]
+        if pair[0] == pair[1]:
+            return Comparison(first, second, identical=True)
+        sampling, new_images, p_value, alpha = self._tests[frozenset(pair)]
+        difference = self[first].accuracy - self[second].accuracy
+        intervals = [student_interval(difference, spread, -1.0, alpha) for spread in (sampling, new_images)]
+        return Comparison(first, second, difference, intervals[0], intervals[1], p_value)
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Every pair, the better method first."""
+        return [self.compare(a.method, b.method) for a, b in combinations(self.ranking, 2)]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Each result's record, best first, with its recall, confusions and differences from the other methods."""
+        return [
+            result.record()
+            | {
+                "recall": {str(label): recall for label, recall in result.recall.items()},
+                "most_confused": [
+                    pair._asdict() | {"label": str(pair.label), "mistaken_for": str(pair.mistaken_for)}
+                    for pair in result.most_confused()
+                ],
+                "comparisons": [self.compare(result.method, name).record() for name in self if name != result.method],
+            }
+            for result in self.ranking
+        ]
+
+    @cached_property
+    def _first_alike(self) -> dict[str, str]:
+        """For each method, the first that made all the same decisions."""
+        return {name: next(other for other in self if _alike(self[name], self[other])) for name in self}
+
+    @cached_property
+    def _tests(self) -> dict[frozenset[str], tuple[Spread, Spread, float, float]]:
+        """For each pair of distinct methods: both spreads, and the p-value and level after Šidák's correction."""
+        from statsmodels.stats.multitest import multipletests
+
+        spreads, p_values = {}, []
+        for a, b in combinations((self[name] for name in dict.fromkeys(self._first_alike.values())), 2):
+            sampling = over_episodes(a.per_episode - b.per_episode)
+            outcomes = is_right(a._chosen).astype(np.int8) - is_right(b._chosen)
+            new_images = a._draws.jackknife.spread(outcomes, sampling)
+            spreads[frozenset((a.method, b.method))] = sampling, new_images
+            p_values.append(new_images.p_value(a.accuracy - b.accuracy))
+        with np.errstate(divide="ignore"):  # log(1 − p) at p = 1
+            _, corrected, alpha, _ = multipletests(p_values, ALPHA, method="sidak")
+        return {pair: (*spreads[pair], float(p), float(alpha)) for pair, p in zip(spreads, corrected, strict=True)}
+
+
+def _alike(a: Result, b: Result) -> bool:
+    return a._checksums == b._checksums and np.array_equal(a._chosen, b._chosen)
