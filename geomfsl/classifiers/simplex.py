@@ -31,7 +31,7 @@ class RidgeSimplex(Simplex):
     A small ridge gives the simplex and a large one the centroid. It takes any number of shots.
     """
 
-    ridge: float = 1.0
+    ridge: float | Array = 1.0  # a tensor when it is being learnt
 
     def __post_init__(self) -> None:
         if not 0 < self.ridge < math.inf:

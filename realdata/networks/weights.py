@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from geomfsl.errors import InputError
 from geomfsl.shell.files import atomic
@@ -32,7 +32,7 @@ class Weights:
         tensors = {name: value.cpu().contiguous() for name, value in self.network.state_dict().items()}
         tensors["base_mean"] = torch.tensor(self.base_mean)
         with atomic(path) as scratch:
-            save_file(tensors, scratch, {"geomfsl": json.dumps({"format_version": FORMAT_VERSION} | self.card)})
+            scratch.write_bytes(save(tensors, {"geomfsl": json.dumps({"format_version": FORMAT_VERSION} | self.card)}))
 
 
 def read_weights(path: Path) -> Weights:

@@ -10,29 +10,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from geomfsl.shell.console import note, track
 from geomfsl.shell.files import atomic
 from realdata.datasets import LabelledImages
-from realdata.networks.conv4 import FILTERS, Conv4, as_images, best_device
+from realdata.networks.conv4 import Conv4, as_images, best_device
 from realdata.training.augment import augment
+from realdata.training.learner import Learner, epoch_batches
 from realdata.training.recipes import Recipe, Stage
-
-
-class Learner(nn.Module):
-    """The network, with the layer that only training needs."""
-
-    def __init__(self, channels: int, map_side: int, classes: int) -> None:
-        super().__init__()
-        self.network = Conv4(channels)
-        self.map_side = map_side
-        self.head = nn.Linear(FILTERS * map_side**2, classes)
-
-    def forward(self, images: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        # The identity at full size; it stretches the smaller maps of the early stages to fit the head.
-        maps = nn.functional.adaptive_avg_pool2d(self.network(images), self.map_side)
-        return nn.functional.cross_entropy(self.head(maps.flatten(1)), targets)
 
 
 def fit(
@@ -41,6 +26,7 @@ def fit(
     seed: int,
     checkpoint: Path,
     validate: Callable[[Conv4], float] | None = None,
+    start: Conv4 | None = None,
 ) -> tuple[Conv4, list[dict[str, Any]]]:
     """The network and each epoch's record. With `validate`, the best epoch of the last stage is kept."""
     _keep_freed_memory()
@@ -48,7 +34,9 @@ def fit(
     _, side, _, channels = images.pixels.shape
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        learner = Learner(channels, side // 16, len(names))
+        learner = Learner(recipe, channels, side // 16, len(names))
+    if start is not None:
+        learner.network.load_state_dict(start.state_dict())
     learner.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = torch.optim.Adam(learner.parameters(), recipe.learning_rate, fused=True)
 
@@ -63,13 +51,16 @@ def fit(
 
     def run_epoch(epoch: int, stage: Stage) -> float:
         rng = np.random.default_rng([seed, epoch])  # so a resumed run draws what an unbroken one would
-        batches = np.array_split(rng.permutation(len(targets)), math.ceil(len(targets) / recipe.batch_size))
+        batches = epoch_batches(recipe, stage, targets, rng)
         device, total = best_device(), torch.zeros(())
         for step, rows in enumerate(track(batches, f"Epoch {epoch + 1}/{len(stages)}")):
             done = (epoch + step / len(batches)) / len(stages)
             optimizer.param_groups[0]["lr"] = recipe.learning_rate * math.cos(math.pi / 2 * done) ** 2
             batch = augment(as_images(images.pixels[rows], device), stage.side, stage.augmentation, rng)
-            loss = learner(batch, torch.from_numpy(targets[rows]).to(device))
+            if stage.episodes and recipe.episodic:
+                loss = learner.episode_loss(batch, recipe.episodic)
+            else:
+                loss = learner.class_loss(batch, torch.from_numpy(targets[rows]).to(device))
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

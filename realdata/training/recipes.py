@@ -24,6 +24,18 @@ class Stage:
     epochs: int
     side: int
     augmentation: Augmentation
+    episodes: bool = False  # the recipe's episodes, else cross-entropy over all training classes
+
+
+@dataclass(frozen=True)
+class Episodic:
+    """Training episodes, and where `SimplexLoss` starts."""
+
+    ways: int
+    shots: int
+    ridge: float | None = 1.0  # None is the centroid loss
+    temperature: float = 0.1
+    regions: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,11 @@ class Recipe:
     stages: tuple[Stage, ...]
     learning_rate: float = 0.001  # Adam's, decayed to zero along a cosine
     batch_size: int = 64
+    episodic: Episodic | None = None
+    start: str | None = None  # shipped weights to continue from
+    rotations: bool = False  # quarter turns as further classes
+    background_only: bool = False  # Omniglot's background alphabets, which Lake's runs leave out
+    validation_method: str = "l2n+centroid"
 
 
 _PEN = Augmentation(stretch=0.1, shift=0.06, turn=0.15)

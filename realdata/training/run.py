@@ -10,7 +10,7 @@ import geomfsl
 from geomfsl.version import __version__
 from realdata.datasets import LabelledImages, load_split
 from realdata.networks.conv4 import Conv4, extract
-from realdata.networks.weights import Weights
+from realdata.networks.weights import Weights, load_weights
 from realdata.storage import cache_folder, digest
 from realdata.training.loop import fit
 from realdata.training.recipes import Recipe
@@ -24,15 +24,21 @@ def train(recipe: Recipe, data: Path | None = None, seed: int = 0, holdout: bool
     Omniglot's validation characters join the training set unless `holdout` keeps them for tuning.
     """
     holdout = holdout or recipe.dataset == "miniimagenet"
-    images = load_split(recipe.dataset, "train" if holdout else "train+val", data)
+    splits = ("background", "background-train") if recipe.background_only else ("train+val", "train")
+    images = load_split(recipe.dataset, splits[holdout], data)
+    if recipe.rotations:
+        images = images.with_rotations()
+    # miniImageNet's validation classes are always held out, so its weights need no such suffix.
+    suffix = "-holdout" if holdout and recipe.dataset == "omniglot" else ""
+    start = load_weights(recipe.dataset, recipe.start + suffix) if recipe.start else None
     validate = None
     if holdout:
         validation = load_split(recipe.dataset, "val", data).first_of_each_class(VALIDATION_IMAGES_PER_CLASS)
-        validate = partial(_validation_accuracy, images=validation)
+        validate = partial(_validation_accuracy, images=validation, method=recipe.validation_method)
 
     checksum = images.checksum()
-    checkpoint = cache_folder() / "checkpoints" / f"{digest(recipe, seed, checksum)}.pt"
-    network, history = fit(recipe, images, seed, checkpoint, validate)
+    checkpoint = cache_folder() / "checkpoints" / f"{digest(recipe, seed, checksum, start and start.checksum())}.pt"
+    network, history = fit(recipe, images, seed, checkpoint, validate, start.network if start else None)
     card = {
         "dataset": recipe.dataset,
         "recipe": asdict(recipe),
@@ -47,8 +53,8 @@ def train(recipe: Recipe, data: Path | None = None, seed: int = 0, holdout: bool
     return Weights(network, base_mean, card)
 
 
-def _validation_accuracy(network: Conv4, images: LabelledImages) -> float:
+def _validation_accuracy(network: Conv4, images: LabelledImages, method: str) -> float:
     """The mean of 5-way accuracy at one and five shots."""
-    features, method = extract(network, images.pixels), "l2n+centroid"
+    features = extract(network, images.pixels)
     runs = [geomfsl.evaluate(features, images.labels, [method], shots=k, episodes=2000) for k in (1, 5)]
     return float(np.mean([run[method].accuracy for run in runs]))

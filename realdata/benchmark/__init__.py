@@ -1,0 +1,1 @@
+"""The papers' comparisons on Omniglot and miniImageNet."""

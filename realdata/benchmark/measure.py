@@ -1,0 +1,88 @@
+"""Accuracy on the test classes, with settings chosen beforehand."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import geomfsl
+from geomfsl.errors import InputError
+from geomfsl.shell.console import track
+from realdata.benchmark.published import QUOTED, TASKS
+from realdata.benchmark.rows import load_settings
+from realdata.datasets import load_lake_runs, load_split
+from realdata.datasets.features import split_features
+from realdata.datasets.omniglot import alphabets_of
+from realdata.networks.conv4 import extract
+from realdata.networks.weights import load_weights
+
+# Region methods cost a hundred times as much, so they run on this first share of the episodes.
+REGION_SHARE = 0.2
+
+
+def measure(
+    dataset: str,
+    weights: str = "paper",
+    folder: Path | None = None,
+    episodes: int = 10_000,
+    seed: int = 0,
+    settings_file: Path | None = None,
+) -> Iterator[dict[str, Any]]:
+    """A record for each row and task. Networks trained with rotated classes are tested with them."""
+    recipe = load_weights(dataset, weights).card["recipe"]
+    settings = load_settings(dataset, recipe["name"], settings_file)
+    test = split_features(dataset, "test", weights, folder, recipe["rotations"])
+    quoted = {entry.row: entry.accuracies for entry in QUOTED[dataset] if recipe["name"] == "paper"}
+    for column, (ways, shots) in enumerate(TASKS[dataset]):
+        chosen = {row: setting for (row, for_shots), setting in settings.items() if for_shots == shots}
+        results: dict[str, Any] = {}
+        for on_regions, count in ((False, episodes), (True, max(min(episodes, 100), round(episodes * REGION_SHARE)))):
+            if methods := {row: s.method() for row, s in chosen.items() if bool(s.regions) == on_regions}:
+                task: dict[str, Any] = {"ways": ways, "shots": shots, "episodes": count, "seed": seed}
+                results.update(
+                    geomfsl.evaluate(test.features, test.labels, methods, base=test.base_mean, progress=track, **task)
+                )
+        for row, setting in chosen.items():
+            yield results[row].record() | {
+                "method": setting.name,
+                "parameters": dict(setting.parameters),
+                "row": row,
+                "dataset": dataset,
+                "weights": weights,
+                "rotations": recipe["rotations"],
+                "published": round(quoted[row][column] / 100, 4) if row in quoted else None,
+            }
+
+
+def measure_lake_runs(weights: str, folder: Path | None = None, settings_file: Path | None = None) -> dict[str, Any]:
+    """Lake's 20 within-alphabet runs (20-way, one shot), with the one-shot ridge simplex setting."""
+    from statsmodels.stats.weightstats import DescrStatsW
+
+    loaded = load_weights("omniglot", weights)
+    background = set(alphabets_of(load_split("omniglot", "background", folder).labels))
+    if seen := sorted(set(loaded.card["training_groups"]) - background):
+        raise InputError(
+            f"Lake's runs come from the evaluation alphabets, and the weights {weights!r} were trained on "
+            f"{len(seen)} of those ({', '.join(seen)}). Use --weights lake."
+        )
+    setting = load_settings("omniglot", loaded.card["recipe"]["name"], settings_file)["Ridge simplex", 1]
+    method, runs = setting.method(), load_lake_runs(folder)
+    transform = method.transform.fit(loaded.base_mean.reshape(1, -1))
+    count, ways = runs.answers.shape
+    support, queries = (
+        transform(extract(loaded.network, pixels).reshape(count, ways, -1)) for pixels in (runs.support, runs.queries)
+    )
+    per_run = np.mean(method.classifier.scores(support[:, :, None], queries).argmax(axis=-2) == runs.answers, axis=1)
+    return {
+        "method": setting.name,
+        "row": "Lake's runs",
+        "dataset": "omniglot",
+        "weights": weights,
+        "ways": ways,
+        "shots": 1,
+        "episodes": count,
+        "accuracy": float(per_run.mean()),
+        "error": float(1 - per_run.mean()),
+        "interval": [float(end) for end in DescrStatsW(per_run).tconfint_mean()],
+    }

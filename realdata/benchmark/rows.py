@@ -1,0 +1,86 @@
+"""The methods that the benchmark compares, and the settings chosen for them on validation classes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from geomfsl.classifiers import Regions
+from geomfsl.errors import InputError
+from geomfsl.methods import Method, as_method
+
+FORMAT_VERSION = 1
+SHIPPED_SETTINGS = Path(__file__).parent / "settings"
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A method in a form that JSON can hold."""
+
+    classifier: str
+    transform: str = "un"
+    regions: str = ""  # as in a method's name: "3x3:joint"
+    parameters: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        transform = "" if self.transform == "un" else f"{self.transform}+"
+        return f"{transform}{self.classifier}{'@' if self.regions else ''}{self.regions}"
+
+    def method(self) -> Method:
+        named = as_method(self.name)
+        rule: Any = named.classifier
+        if isinstance(rule, Regions):
+            inner: Any = rule.classifier
+            return Method(named.transform, replace(rule, classifier=replace(inner, **self.parameters)))
+        return Method(named.transform, replace(rule, **self.parameters))
+
+    def __str__(self) -> str:
+        return " ".join([self.name, *(f"{name}={value:g}" for name, value in self.parameters.items())])
+
+
+@dataclass(frozen=True)
+class Row:
+    """A line of the table, and what is free to be chosen for it."""
+
+    start: Setting
+    grids: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    transforms: Sequence[str] = ()
+    regions: bool = True
+
+
+# The simplex paper's four rules read untransformed features, as there. Each is offered the same regions.
+ROWS = {
+    "1NN": Row(Setting("1nn"), regions=False),
+    "KNN": Row(Setting("knn"), {"k": (1, 3, 5, 9, 17)}),
+    "Mahalanobis": Row(
+        Setting("mahalanobis"), {"shrinkage": (0.1, 0.5, 0.9, 0.97, 0.99, 0.999), "pooling": (0.3, 0.6, 0.9, 1.0)}
+    ),
+    "MICL": Row(Setting("micl"), {"epsilon2": (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000)}),
+    "Simplex": Row(Setting("simplex")),
+    "Ridge simplex": Row(Setting("ridge-simplex"), {"ridge": (0.1, 0.3, 1, 3, 10)}, ("un", "l2n", "cl2n")),
+    "SimpleShot UN": Row(Setting("centroid"), regions=False),
+    "SimpleShot L2N": Row(Setting("centroid", "l2n"), regions=False),
+    "SimpleShot CL2N": Row(Setting("centroid", "cl2n"), regions=False),
+}
+
+
+def rows_for(recipe: str) -> dict[str, Row]:
+    """Networks trained through the simplex are scored by their own rule and by SimpleShot."""
+    return {name: row for name, row in ROWS.items() if recipe == "paper" or name.startswith(("Ridge", "SimpleShot"))}
+
+
+def load_settings(dataset: str, recipe: str, path: Path | None = None) -> dict[tuple[str, int], Setting]:
+    """(row, shots) -> setting, from a file that `geomfsl tune` wrote; by default the recipe's shipped one."""
+    path = path or SHIPPED_SETTINGS / f"{dataset}-{recipe}.json"
+    try:
+        records = json.loads(path.read_text(encoding="utf-8-sig"))
+        if any(record["format_version"] > FORMAT_VERSION for record in records):
+            raise ValueError("its format is newer than this geomfsl")
+        settings = {(record["row"], record["shots"]): Setting(**record["setting"]) for record in records}
+        for setting in settings.values():
+            setting.method()
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a settings file written by `geomfsl tune`: {error!r}.") from error
+    return settings

@@ -1,0 +1,70 @@
+"""Chooses each row's setting on validation classes, one hyperparameter at a time."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import geomfsl
+from geomfsl.errors import InputError
+from geomfsl.shell.console import note
+from realdata.benchmark.published import TASKS
+from realdata.benchmark.rows import FORMAT_VERSION, Row, Setting, rows_for
+from realdata.datasets.features import SplitFeatures, split_features
+from realdata.datasets.omniglot import VALIDATION_ALPHABETS
+from realdata.networks.weights import load_weights
+
+SUMMED_REGIONS = ("1x1", "2x2", "3x3", "4x4")
+JOINT_REGIONS = ("2x2:joint", "3x3:joint", "4x4:joint")
+
+
+def tune(dataset: str, weights: str, folder: Path | None, episodes: int, seed: int = 0) -> list[dict[str, Any]]:
+    """A record for each row and number of shots: the best setting, and the accuracy of all that were tried."""
+    card = load_weights(dataset, weights).card
+    if set(card["training_groups"]) & set(VALIDATION_ALPHABETS):
+        raise InputError(
+            f"The weights {weights!r} were trained on the validation characters. "
+            "Tune on weights from `geomfsl train omniglot --holdout`, such as paper-holdout."
+        )
+    recipe = card["recipe"]
+    validation = split_features(dataset, "val", weights, folder, recipe["rotations"])
+    ways = max(ways for ways, _ in TASKS[dataset])
+    records = []
+    for name, row in rows_for(recipe["name"]).items():
+        for shots in (1, 5):
+            task = {"ways": ways, "shots": shots, "episodes": episodes, "seed": seed}
+            best, tried = _search(row, validation, task)
+            note(f"{name}, {shots}-shot: {best} ({tried[str(best)]:.2%})")
+            records.append(
+                {"format_version": FORMAT_VERSION, "row": name, **task, "setting": asdict(best), "tried": tried}
+            )
+    return records
+
+
+def _search(row: Row, validation: SplitFeatures, task: dict[str, Any]) -> tuple[Setting, dict[str, float]]:
+    tried: dict[str, float] = {}
+
+    def accuracy(setting: Setting) -> float:
+        if str(setting) not in tried:
+            results = geomfsl.evaluate(
+                validation.features, validation.labels, {"it": setting.method()}, base=validation.base_mean, **task
+            )
+            tried[str(setting)] = round(results["it"].accuracy, 5)
+        return tried[str(setting)]
+
+    best = row.start
+    axes = ["transform", "regions", *row.grids]
+    for axis in [*axes, "regions"]:  # the best size can move with the other settings
+        best = max([best, *_neighbours(best, axis, row, validation.features.shape[-1], task["shots"])], key=accuracy)
+    return best, tried
+
+
+def _neighbours(setting: Setting, axis: str, row: Row, map_side: int, shots: int) -> Iterator[Setting]:
+    if axis == "transform":
+        yield from (replace(setting, transform=transform) for transform in row.transforms)
+    elif axis != "regions":
+        yield from (replace(setting, parameters={**setting.parameters, axis: value}) for value in row.grids[axis])
+    elif row.regions and map_side > 1:
+        for regions in ("", *SUMMED_REGIONS, *(JOINT_REGIONS if "simplex" in setting.classifier else ())):
+            if not (setting.classifier == "simplex" and regions == "1x1" and shots > 2):  # the hull fills the space
+                yield replace(setting, regions=regions)

@@ -1,0 +1,108 @@
+"""`geomfsl benchmark` and `geomfsl tune`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from geomfsl.errors import InputError
+from geomfsl.shell.console import note, print_json, print_table
+from geomfsl.shell.files import atomic
+from realdata.benchmark.published import LAKE_RUN_ERRORS, QUOTED, TASKS
+from realdata.cli.datasets import DataFolder, Dataset, WeightsName
+from realdata.extras import needs_extra
+
+
+def benchmark(
+    dataset: Dataset,
+    data: DataFolder = None,
+    weights: WeightsName = "paper",
+    episodes: Annotated[int, typer.Option(min=2, help="Methods on local regions use the first fifth.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    settings: Annotated[Path | None, typer.Option(help="From `geomfsl tune`. Default: those of the recipe.")] = None,
+    lake_runs: Annotated[
+        bool,
+        typer.Option("--lake-runs", help="Also score Lake's within-alphabet runs, as the lake recipe always does."),
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
+) -> None:
+    """Measure accuracy on the test classes, beside the published figures."""
+    if lake_runs and dataset != "omniglot":
+        raise InputError("Lake's runs are part of Omniglot.")
+    with needs_extra("torch"):
+        from realdata.benchmark.measure import measure, measure_lake_runs
+        from realdata.networks.weights import load_weights
+
+    lake_runs = lake_runs or load_weights(dataset.value, weights).card["recipe"]["background_only"]
+    runs = [measure_lake_runs(weights, data, settings)] if lake_runs else []
+    records = list(measure(dataset.value, weights, data, episodes, seed, settings))
+    if as_json:
+        print_json(records + runs)
+        return
+    _print_accuracies(dataset.value, records)
+    for run in runs:
+        ours = [f"{run['method']} (measured)", f"{100 * run['error']:.1f} ± {_half_width(run):.1f}"]
+        quoted = [[f"{name} (quoted)", error] for name, error in LAKE_RUN_ERRORS.items()]
+        print_table("Lake's 20 within-alphabet runs, 20-way 1-shot", ["Method", "Error, %"], [ours, *quoted])
+
+
+def tune(
+    dataset: Dataset,
+    out: Annotated[Path, typer.Option(help="The settings file, for `geomfsl benchmark --settings`.")],
+    data: DataFolder = None,
+    weights: WeightsName = "paper",
+    episodes: Annotated[int, typer.Option(min=2)] = 500,
+) -> None:
+    """Choose each benchmark method's hyperparameters on the validation classes."""
+    if out.exists():
+        raise InputError(f"{out} already exists. Move it, or name another file with --out.")
+    with needs_extra("torch"):
+        from realdata.benchmark import tuning
+
+    records = tuning.tune(dataset.value, weights, data, episodes)
+    with atomic(out) as scratch:
+        scratch.write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
+    note(f"Wrote {out}")
+
+
+def _half_width(record: dict[str, Any]) -> float:
+    low, high = record["interval"]
+    return 50 * (high - low)
+
+
+def _print_accuracies(dataset: str, records: list[dict[str, Any]]) -> None:
+    columns = [f"{ways}-way {shots}-shot" for ways, shots in TASKS[dataset]]
+    rows: dict[str, list[dict[str, Any]]] = {}
+    for record in records:
+        rows.setdefault(record["row"], []).append(record)
+
+    def cell(record: dict[str, Any]) -> str:
+        published = f" [{100 * record['published']:.1f}]" if record["published"] else ""
+        return f"{100 * record['accuracy']:.2f} ± {_half_width(record):.2f}{published:7}"
+
+    first = records[0]
+    print_table(
+        f"{dataset}, {'rotated ' * first['rotations']}test classes, {first['weights']} weights: "
+        "accuracy in %, ± 95 % over episodes [published]",
+        ["Method", *(f"{column}{'':7}" for column in columns)],
+        [[row, *map(cell, cells)] for row, cells in rows.items()],
+    )
+    print_table(
+        "Settings, chosen on validation classes",
+        ["Method", "1-shot", "5-shot"],
+        [[row, *map(_setting, cells[:2])] for row, cells in rows.items()],
+    )
+    print_table(
+        "Quoted from other papers",
+        ["Method", *columns, "Source"],
+        [
+            [q.name, *q.accuracies, q.source]
+            for q in QUOTED[dataset]
+            if not (q.row and any(r["published"] for r in records))
+        ],
+    )
+
+
+def _setting(record: dict[str, Any]) -> str:
+    return " ".join([record["method"], *(f"{name}={value:g}" for name, value in record["parameters"].items())])

@@ -1,0 +1,187 @@
+import tracemalloc
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+import geomfsl
+from geomfsl.arrays import number_labels
+from geomfsl.classifiers import CLASSIFIERS, KNN, Classifier, Fitted, Regions, Simplex
+from geomfsl.evaluation import engine, tables
+from geomfsl.evaluation.episodes import Sampler, Task
+from geomfsl.evaluation.kernels import gathered_means, gathered_products
+from geomfsl.transforms import Power
+
+rng = np.random.default_rng(0)
+LABELS = rng.permutation(np.repeat(range(7), 14))
+FEATURES = (1 + 0.4 * rng.normal(size=(7, 36))[LABELS] + rng.normal(size=(98, 36))).astype(np.float32)
+BASE = 1 + rng.normal(size=(60, 36))
+METHODS = [*CLASSIFIERS, "l2n+simplex", "simpleshot", "whiten+1nn"]
+TASK = {"ways": 3, "shots": 3, "queries": 4, "episodes": 300}
+
+
+def accuracies(features=FEATURES, labels=LABELS, methods=METHODS, **options):
+    results = geomfsl.evaluate(features, labels, methods, **({"base": BASE} | TASK | options))
+    return np.array([results[name].per_episode for name in results])
+
+
+def assert_same_decisions(actual, expected):
+    """Rounding may flip a near-tie: one decision in ten thousand, against hundreds for any real fault."""
+    assert np.abs(actual - expected).mean() < 1e-4
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return accuracies()
+
+
+@pytest.mark.parametrize("transform", ["un", "l2n", "cl2n"])
+def test_matches_a_plain_loop(transform):
+    x = FEATURES - BASE.mean(0) * (transform == "cl2n")
+    x = x if transform == "un" else x / np.linalg.norm(x, axis=1, keepdims=True)
+    episodes = Sampler(*number_labels(LABELS, 98), Task(3, 3, 4), seed=5).block(0)
+    expected = []
+    for support, queries in zip(x[episodes.support[:40]], x[episodes.queries[:40]].reshape(40, 12, 36), strict=True):
+        costs = [
+            [cdist(shots, queries).min(0) for shots in support],
+            cdist(support.mean(1), queries),
+            [np.linalg.lstsq((y[1:] - y[0]).T, (queries - y[0]).T)[1] for y in support],
+        ]
+        expected.append((np.argmin(costs, axis=1) == np.repeat(range(3), 4)).mean(1))
+    methods = [f"{transform}+{rule}" for rule in ("1nn", "centroid", "simplex")]
+    np.testing.assert_allclose(accuracies(methods=methods, episodes=40, seed=5), np.transpose(expected))
+
+
+def test_the_seed_alone_fixes_the_episodes(reference, monkeypatch):
+    np.testing.assert_array_equal(accuracies(workers=3), reference)
+    np.testing.assert_array_equal(accuracies(methods=METHODS[2:4]), reference[2:4])
+    np.testing.assert_array_equal(accuracies(episodes=70), reference[:, :70])
+    assert (accuracies(seed=1) != reference).any()
+    monkeypatch.setattr(engine, "CPU_CHUNK_VALUES", 20_000)
+    monkeypatch.setattr(engine, "THREADED_WORK", 1)
+    assert_same_decisions(accuracies(), reference)
+
+
+@pytest.mark.parametrize(("module", "limit"), [(engine, "COMPILED_WORK"), (tables, "COPY_BYTES")])
+def test_compiled_and_streamed_paths_decide_alike(reference, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 0)
+    assert_same_decisions(accuracies(), reference)
+
+
+@given(q=st.integers(1, 5), m=st.integers(1, 11), d=st.integers(1, 40))
+def test_kernels_match_numpy(q, m, d):
+    rng = np.random.default_rng(d)
+    table, directions = rng.random((9, d), np.float32), rng.random((2, m, d), np.float32)
+    rows = rng.integers(9, size=(2, q))
+    np.testing.assert_allclose(gathered_products(table, rows, directions), directions @ table[rows].mT, rtol=1e-5)
+    np.testing.assert_allclose(gathered_means(table, rows), table[rows].mean(1), rtol=1e-5)
+
+
+def test_renaming_labels_changes_nothing_even_in_ties():
+    tied, names = np.sign(FEATURES[:, :2] - 1), np.array(["z", "b", "007", "7", "é", "a", "m"])
+    options = {"features": tied, "methods": ["1nn", "centroid"], "base": None}
+    np.testing.assert_array_equal(accuracies(labels=names[LABELS].tolist(), **options), accuracies(**options))
+
+
+def test_takes_lists_memory_maps_and_any_layout(reference, tmp_path):
+    np.save(tmp_path / "x.npy", FEATURES)
+    for features in (FEATURES.tolist(), np.load(tmp_path / "x.npy", mmap_mode="r"), np.asfortranarray(FEATURES)):
+        assert_same_decisions(accuracies(features), reference)
+    half = FEATURES.astype(np.float16)
+    assert_same_decisions(accuracies(half), accuracies(half.astype(">f8")))
+
+
+def test_takes_torch_tensors(reference):
+    torch = pytest.importorskip("torch")
+    actual = accuracies(torch.tensor(FEATURES, requires_grad=True), torch.tensor(LABELS), base=torch.tensor(BASE))
+    np.testing.assert_array_equal(actual, reference)
+
+
+def test_the_loop_for_gpus_decides_alike_on_cpu_tensors(reference):
+    torch = pytest.importorskip("torch")
+    from geomfsl.methods import named_methods
+
+    sampler = Sampler(*number_labels(LABELS, 98), Task(3, 3, 4), seed=0)
+    runs = engine.run_episodes(torch.tensor(FEATURES), BASE, named_methods(METHODS), sampler, 250, list)
+    [(_, chosen)] = [block for run in runs for block in run]
+    actual = [(chosen[name] == np.arange(3)[:, None]).mean(axis=(1, 2)) for name in METHODS]
+    assert_same_decisions(np.array(actual), reference[:, :250])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 3000), (1e-25, 0), (1e25, 0)])
+def test_float32_offsets_and_scales_change_no_decision(scale, offset):
+    features = FEATURES * np.float32(scale) + np.float32(offset)
+    options = {"methods": ["1nn", "simplex", "cosine", "micl", "mahalanobis"], "base": None}
+    assert_same_decisions(accuracies(features, **options), accuracies(features.astype(float) / scale, **options))
+
+
+def test_names_and_objects_mean_the_same():
+    maps, base = FEATURES.reshape(98, 4, 3, 3), BASE.mean(0).reshape(4, 3, 3)
+    objects = [Regions(Simplex(), size=2), (Power(), KNN()), ("cl2n", "centroid")]
+    results = geomfsl.evaluate(maps, LABELS, objects, base=base, **TASK)
+    assert list(results) == ["simplex@2x2", "power+knn", "cl2n+centroid"]
+    np.testing.assert_array_equal([r.per_episode for r in results.values()], accuracies(maps, methods=list(results)))
+
+
+def test_memory_does_not_grow_with_the_episodes():
+    def peak(episodes):
+        tracemalloc.start()
+        geomfsl.evaluate(FEATURES[:, :8], LABELS, "centroid", queries=10, episodes=episodes, workers=1)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    peak(10)
+    assert peak(60_000) - peak(20_000) < 40_000 * 4 * 8  # a few copies of the per-episode accuracy
+
+
+@dataclass(frozen=True)
+class Broken(Classifier):
+    def fit(self, support):
+        return Fitted(support.means)
+
+    def score(self, fitted, products, norms):
+        return products[..., 0, :] * np.nan
+
+
+def with_value(value):
+    features = FEATURES.copy()
+    features[17, 3] = value
+    return features
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"features": with_value(np.nan)}, "Row 17 of the features holds NaN in column 3"),
+        ({"features": with_value(-np.inf)}, "Row 17 of the features holds infinity"),
+        ({"base": with_value(np.nan)}, "Row 17 of the base features"),
+        ({"features": FEATURES[:, 0]}, "one row per item"),
+        ({"features": FEATURES.astype(str)}, "real numbers"),
+        ({"features": [[1, 2], [3]]}, "rows of one length"),
+        ({"labels": LABELS[:-1]}, r"98 rows of features but the labels have shape \(97,\)"),
+        ({"labels": ["a"] * 97 + [np.nan]}, "Row 97 of the labels"),
+        ({"labels": ["1"] * 49 + [1] * 49}, "mix types"),
+        (
+            {"labels": ["cat"] * 48 + ["dog"] * 48 + ["yak"] * 2},
+            "Class 'yak' has 2 items, but 3 shots . 4 queries need 7",
+        ),
+        ({"ways": 8}, "need 8 classes, not 7"),
+        ({"shots": 0}, "`shots` must be a whole number"),
+        ({"episodes": 1.5}, "`episodes` must be a whole number"),
+        ({"base": None}, "needs base features"),
+        ({"base": BASE[:, :5]}, "same backbone"),
+        ({"methods": ["simplx"]}, "Unknown classifier 'simplx'. Did you mean simplex"),
+        ({"methods": ["l2+simplex"]}, "Unknown transform 'l2'"),
+        ({"methods": ["simplex@3x3"]}, "need feature maps"),
+        ({"methods": ["simplex@3x2"]}, "Write squares"),
+        ({"methods": []}, "no method"),
+        ({"methods": [Broken()]}, "gave a NaN score"),
+    ],
+)
+def test_bad_input_is_named(options, message):
+    with pytest.raises(geomfsl.InputError, match=message):
+        accuracies(**options)

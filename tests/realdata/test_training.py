@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+from geomfsl import InputError
+from realdata.datasets import LabelledImages
+from realdata.training.recipes import Augmentation, Episodic, Recipe, Stage
+
+torch = pytest.importorskip("torch")
+from realdata.networks import weights as weight_files  # noqa: E402
+from realdata.networks.conv4 import Conv4, extract  # noqa: E402
+from realdata.training import loop, run  # noqa: E402
+from realdata.training.augment import augment  # noqa: E402
+
+rng = np.random.default_rng(0)
+LABELS = np.repeat(list("abcde"), 8)
+PIXELS = np.kron(rng.random((5, 4, 4, 1)), np.ones((8, 7, 7, 1))) * 200 + rng.random((40, 28, 28, 1)) * 50
+IMAGES = LabelledImages(PIXELS.astype(np.uint8), LABELS)
+WARP = Augmentation(shift=0.03, turn=0.1)
+STAGES = (Stage(2, 16, WARP), Stage(2, 28, WARP, episodes=True))
+RECIPE = Recipe("omniglot", "paper", STAGES, batch_size=16, episodic=Episodic(ways=4, shots=2))
+
+
+def same_weights(first, second):
+    return all(torch.equal(value, second.state_dict()[name]) for name, value in first.state_dict().items())
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    unbroken, history = loop.fit(RECIPE, IMAGES, 0, tmp_path / "unbroken.pt")
+    assert history[1]["loss"] < history[0]["loss"]
+
+    steps = iter(range(8))
+
+    def interrupted(*arguments):
+        if next(steps) == 7:
+            raise KeyboardInterrupt
+        return augment(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "augment", interrupted)
+        loop.fit(RECIPE, IMAGES, 0, tmp_path / "broken.pt")
+    assert len(torch.load(tmp_path / "broken.pt")["history"]) == 2
+    assert same_weights(loop.fit(RECIPE, IMAGES, 0, tmp_path / "broken.pt")[0], unbroken)
+
+
+def test_the_best_validation_epoch_is_kept(tmp_path):
+    seen = []
+
+    def validate(network):
+        seen.append(extract(network, IMAGES.pixels))
+        return [0.9, 0.5][len(seen) - 1]
+
+    network, _ = loop.fit(RECIPE, IMAGES, 0, tmp_path / "run.pt", validate)
+    np.testing.assert_array_equal(extract(network, IMAGES.pixels), seen[0])
+    assert (seen[0] != seen[1]).any()
+
+
+def test_trained_weights_survive_their_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "load_split", lambda *_: IMAGES)
+    trained = run.train(RECIPE, seed=3)
+    trained.save(tmp_path / "w.safetensors")
+    loaded = weight_files.load_weights("omniglot", str(tmp_path / "w.safetensors"))
+    assert same_weights(loaded.network, trained.network)
+    assert (loaded.card["seed"], loaded.card["training_groups"]) == (3, list("abcde"))
+    np.testing.assert_allclose(loaded.base_mean, extract(loaded.network, IMAGES.pixels).mean(0), atol=1e-6)
+    with pytest.raises(InputError, match="trained on omniglot"):
+        weight_files.load_weights("miniimagenet", str(tmp_path / "w.safetensors"))
+    monkeypatch.setattr(weight_files, "FORMAT_VERSION", 0)
+    with pytest.raises(InputError, match="format version 1"):
+        weight_files.read_weights(tmp_path / "w.safetensors")
+
+
+def test_a_file_that_holds_no_weights_is_named(tmp_path):
+    (tmp_path / "page.safetensors").write_text("<html>")
+    with pytest.raises(InputError, match="not a weight file"):
+        weight_files.read_weights(tmp_path / "page.safetensors")
+
+
+def test_fast_extraction_equals_the_papers_blocks():
+    torch.manual_seed(0)
+    network, pixels = Conv4(3), np.random.default_rng(0).integers(256, size=(9, 84, 84, 3), dtype=np.uint8)
+    for norm in network.norms:
+        (
+            norm.weight.data.normal_(),
+            norm.bias.data.normal_(),
+            norm.running_mean.normal_(),
+            norm.running_var.uniform_(1, 2),
+        )
+    expected = torch.tensor(pixels).permute(0, 3, 1, 2) / 255 - 0.5
+    for convolution, norm in zip(network.convolutions, network.eval().norms, strict=True):
+        expected = torch.nn.functional.max_pool2d(norm(convolution(expected)).relu(), 2)
+    np.testing.assert_allclose(extract(network, pixels), expected.detach(), atol=1e-4)
+
+
+def test_no_augmentation_changes_nothing():
+    images = torch.rand(2, 3, 8, 8)
+    torch.testing.assert_close(augment(images, 8, Augmentation(), np.random.default_rng(0)), images)
