@@ -44,7 +44,7 @@ def support_error(
     errors = tuple(
         _class_error(law, points, owners == label, tolerance, seed + label) for label, law in enumerate(model.laws)
     )
-    value = model.priors @ [error.value for error in errors]
+    value = float(model.priors @ [error.value for error in errors])
     uncertainty = math.hypot(*(model.priors * [error.uncertainty for error in errors]))
     method = max(errors, key=lambda error: error.uncertainty).method
     return SupportError(errors, Estimate.of(value, uncertainty, method))

@@ -1,0 +1,133 @@
+"""Where the simplex, the ridge simplex, the centroid and 1NN each win, over shots and the covariance's rank."""
+
+import itertools
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+import typer
+from matplotlib.figure import Figure
+from scipy import stats
+
+from geomfsl.errors import InputError
+from geomfsl.plots.errors import draw_measured
+from geomfsl.plots.style import new_figure, style
+from geomfsl.plots.winners import draw_winners
+from geomfsl.shell.console import new_app, print_table, run
+from geomfsl.theory import GaussianClasses
+from geomfsl.theory.estimate import Array, generator, standard_error, whole_number
+from simulations import command
+from simulations.command import Result, select
+from simulations.episodes import check_size, episode_errors, summary
+from simulations.populations import Population, spaced_means
+from simulations.sweep import sweep
+
+METHODS = ("simplex", "ridge-simplex", "centroid", "1nn")
+
+
+@dataclass(frozen=True)
+class Settings:
+    classes: int = 5
+    dimension: int = 64
+    separation: float = 4.0
+    noise: float = 0.6
+    ranks: tuple[int, ...] | None = None  # powers of two up to the dimension
+    shots: tuple[int, ...] = (1, 2, 3, 5, 10, 20)
+    trials: int = 200
+    seed: int = 0
+
+
+def low_rank_classes(settings: Settings, rank: int) -> GaussianClasses:
+    """Each class spreads over a random subspace of its own, above isotropic noise. The mean variance is one."""
+    rng, dimension = generator(settings.seed), settings.dimension
+    bases = np.linalg.qr(rng.standard_normal((settings.classes, dimension, rank))).Q
+    covariances = settings.noise * np.eye(dimension) + (1 - settings.noise) * dimension / rank * bases @ bases.mT
+    return GaussianClasses(spaced_means(settings.classes, dimension, settings.separation), covariances)
+
+
+def simulate(settings: Settings) -> Result:
+    """A record for each rank, number of shots and method. `best` marks the least error and its ties."""
+    dimension = whole_number(settings.dimension, "dimension", most=2048)
+    classes = len(spaced_means(settings.classes, dimension, settings.separation))
+    check_size(classes, dimension, settings.shots, settings.trials)
+    if max(settings.shots) > dimension:
+        raise InputError(f"The simplex takes at most {dimension} shots in {dimension} dimensions. Set --shots.")
+    if not 1e-6 <= settings.noise <= 1:
+        raise InputError(f"noise is a share of the variance, from 0.000001 to 1, not {settings.noise}.")
+    powers = [2**power for power in range(dimension.bit_length())]
+    ranks = sorted({whole_number(rank, "rank", most=dimension) for rank in settings.ranks or powers})
+    grid = list(itertools.product(ranks, sorted(set(settings.shots))))
+    outcomes = sweep([partial(_measure, settings, *cell) for cell in grid], settings.seed, "Drawing episodes")
+    records = [
+        {"kind": "measured", "rank": rank} | summary(row, method, classes, shots) | {"best": _ties(row, errors)}
+        for (rank, shots), errors in zip(grid, outcomes, strict=True)
+        for method, row in zip(METHODS, errors, strict=True)
+    ]
+    return command.as_result("classifiers", settings, records)
+
+
+def _measure(settings: Settings, rank: int, shots: int, seed: int) -> Array:
+    model = low_rank_classes(settings, rank)
+    return episode_errors(Population(model), METHODS, shots, settings.trials, model.means, seed)
+
+
+def _ties(row: Array, errors: Array) -> bool:
+    """Whether a paired t-test at 5 %, shared among the rivals, cannot tell a method from the best."""
+    excess = row - errors[errors.mean(axis=1).argmin()]
+    critical = stats.t.isf(0.025 / (len(errors) - 1), len(row) - 1)
+    return bool(excess.mean() <= critical * standard_error(excess))
+
+
+@style()
+def figure(result: Result) -> Figure:
+    picture, (winners, *ends) = new_figure(1, 3, panel_size=(4.0, 3.8))
+    records = result["records"]
+    draw_winners(winners, records, "shots", "rank")
+    winners.set_title("The best method, and its error in per cent")
+    for axes, rank in zip(ends, (records[0]["rank"], records[-1]["rank"]), strict=True):
+        for position, method in enumerate(METHODS):
+            draw_measured(axes, select(result, rank=rank, method=method), "shots", method, position, linestyle="-")
+        axes.set(title=f"Rank {rank}", xlabel="shots", ylim=(0, None))
+        axes.locator_params(axis="x", integer=True)
+        axes.legend()
+    return picture
+
+
+def print_tables(result: Result) -> None:
+    rows = []
+    for first in select(result, method=METHODS[0]):
+        cell = select(result, rank=first["rank"], shots=first["shots"])
+        marked = [("* " if record["best"] else "") + command.with_interval(record) for record in cell]
+        rows.append([first["rank"], first["shots"], *marked])
+    title = "Error in per cent (95 % interval); * marks the best and those that tie with it on the same episodes"
+    print_table(title, ["rank", "shots", *METHODS], rows)
+
+
+app = new_app()
+
+
+@app.command(help=__doc__)
+def main(
+    classes: command.Classes = Settings.classes,
+    dimension: command.Dimension = Settings.dimension,
+    separation: command.Separation = Settings.separation,
+    noise: Annotated[float, typer.Option(help="The share of the variance that is isotropic.")] = Settings.noise,
+    rank: Annotated[
+        list[int] | None, typer.Option(help="Rank of the rest; repeat it for several.", show_default="powers of two")
+    ] = None,
+    shots: command.Shots = [*Settings.shots],  # noqa: B006 (never changed)
+    trials: command.Trials = Settings.trials,
+    seed: command.Seed = Settings.seed,
+    out: command.Out = command.OUT,
+    json: command.Json = False,
+    workers: command.Workers = None,
+    scheduler: command.Scheduler = None,
+) -> None:
+    ranks = tuple(rank) if rank else None
+    settings = Settings(classes, dimension, separation, noise, ranks, tuple(shots), trials, seed)
+    command.publish(partial(simulate, settings), figure, print_tables, out, json, workers, scheduler)
+
+
+if __name__ == "__main__":
+    run(app)

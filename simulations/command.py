@@ -1,0 +1,83 @@
+"""What the simulators' command lines and results share."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from joblib import parallel_config
+from matplotlib.figure import Figure
+
+from geomfsl.plots.style import style
+from geomfsl.shell.cluster import cluster
+from geomfsl.shell.console import note, print_json
+from geomfsl.shell.files import atomic
+from geomfsl.version import __version__
+
+FORMAT_VERSION = 1
+OUT = Path("results")
+
+Record = dict[str, Any]
+Result = dict[str, Any]
+
+Classes = Annotated[int, typer.Option(help="Number of classes.")]
+Dimension = Annotated[int, typer.Option(help="Number of coordinates.")]
+Separation = Annotated[float, typer.Option(help="Distance between neighbouring means, in standard deviations.")]
+Sparsity = Annotated[int | None, typer.Option(help="The means differ in at most this many coordinates.")]
+Offset = Annotated[float, typer.Option(help="Added to every coordinate of every mean.")]
+Dimensions = Annotated[list[int], typer.Option(help="Number of coordinates; repeat it for several.")]
+Shots = Annotated[list[int], typer.Option(help="Support samples per class; repeat it for several.")]
+Trials = Annotated[int, typer.Option(help="Independent episodes at each point.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")]
+Out = Annotated[Path, typer.Option(help="Folder for the figure and the JSON file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the records as JSON instead of tables.")]
+Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Local processes.", show_default="all cores")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+
+
+def as_result(simulation: str, settings: Any, records: Iterable[Record]) -> Result:
+    """The plain data that is saved, exactly as it reads back."""
+    header = {"format_version": FORMAT_VERSION, "simulation": simulation, "version": __version__}
+    body = {"seed": settings.seed, "settings": dataclasses.asdict(settings), "records": list(records)}
+    return json.loads(json.dumps(header | body, allow_nan=False, default=lambda number: number.item()))
+
+
+def select(result: Result, **fields: object) -> list[Record]:
+    """The records with these values."""
+    return [record for record in result["records"] if fields.items() <= record.items()]
+
+
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def with_interval(record: Record) -> str:
+    low, high = record["interval"]
+    return f"{100 * record['error']:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+
+
+def publish(
+    simulate: Callable[[], Result],
+    figure: Callable[[Result], Figure],
+    print_tables: Callable[[Result], None],
+    out: Path,
+    as_json: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Run a simulator, save its data and figure under its name, and print it."""
+    out.mkdir(parents=True, exist_ok=True)  # a bad folder should fail before the work, not after
+    with parallel_config(n_jobs=workers or -1), cluster(scheduler):
+        result = simulate()
+    data, picture = (out / f"{result['simulation']}.{ending}" for ending in ("json", "png"))
+    with atomic(data) as scratch:
+        scratch.write_text(json.dumps(result, indent=2) + "\n")
+    with atomic(picture) as scratch, style():
+        figure(result).savefig(scratch)
+    if as_json:
+        print_json(result["records"])
+    else:
+        print_tables(result)
+    note(f"Saved {picture} and {data}")
