@@ -45,13 +45,13 @@ def student_interval(estimate: float, spread: Spread, least: float, alpha: float
 def wilson_interval(accuracy: float, spread: Spread, units: int) -> Interval:
     """Wilson's interval for as many independent trials as would give this variance. It leans away from 0 and 1.
 
-    With no error at all, or no right answer, the trials are the independent `units` of the data.
+    One imagined unit of the other outcome is mixed in, so that near 0 and 1 the trials tend to the data's `units`.
     """
     from statsmodels.stats.proportion import proportion_confint
 
     if math.isinf(spread.variance):
         return 0.0, 1.0
-    trials = accuracy * (1 - accuracy) / spread.variance if spread.variance else units
+    trials = (accuracy * (1 - accuracy) + 1 / units) / (spread.variance + 1 / units**2)
     trials *= (Spread(0, math.inf).quantile() / spread.quantile()) ** 2
     low, high = proportion_confint(accuracy * trials, trials, ALPHA, method="wilson")
     return min(float(low), accuracy), max(float(high), accuracy)

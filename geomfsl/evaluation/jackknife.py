@@ -1,81 +1,139 @@
-"""How far an accuracy would move on new images of the same classes."""
+"""How far an accuracy would move on new images of the same classes, from the episodes already run.
+
+Over endless episodes the accuracy is a U-statistic of independent units: items, or groups of them. The jackknife puts
+its variance at the sum of the units' squared influences, and a unit has influence both as a query and as a shot:
+
+    Σ (as query + as shot)² = Σ (as query)² + 2 Σ (as query)(as shot) + Σ (as shot)²
+
+Only products of two different episodes are counted, so the luck of the draw does not inflate the squares.
+
+Units are exchangeable within a stratum: a class, or all the classes that shared groups link. Below, a way is a class
+in one episode, and a visit is a stratum in one episode.
+"""
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from geomfsl.evaluation.episodes import Episodes
 from geomfsl.evaluation.intervals import Spread
 
+# A shot that helps one particular query shows in the influence of both. Random signs on the queries measure this
+# double count. Removing it all leaves a variance so noisy that small sets are covered too seldom, so a share stays.
+SIGN_DRAWS = 8
+DOUBLE_COUNT_KEPT = 0.4
+# A query's difficulty is its mean residual in the other episodes, shrunk by this many imagined zeros.
+IMAGINED_QUERIES = 2
+
 
 class Jackknife:
+    """Delete-one-unit variances for any outcome of these episodes' queries."""
+
     def __init__(self, episodes: Episodes, classes: np.ndarray, groups: np.ndarray | None) -> None:
         units = np.arange(len(classes)) if groups is None else groups
         strata = np.arange(classes.max() + 1) if groups is None else _linked_classes(classes, groups)
-        self._stratum_of_unit = np.empty(units.max() + 1, int)
-        self._stratum_of_unit[units] = strata[classes]
-        self._sizes = np.bincount(self._stratum_of_unit)
-        self._classes = episodes.classes.astype(int)
-        self._visits = _Cells(strata[episodes.classes])
-        self._support = _Cells(units[episodes.support])
-        self._queries = _Cells(units[episodes.queries])
-        self._way_of_support = self._support.first // episodes.support.shape[2]
-        self._visit_of_support = self._visits.index.ravel()[self._way_of_support]
-        self._visit_of_query = self._visits.index.ravel()[self._queries.first // episodes.queries.shape[2]]
-        self.units = int(np.count_nonzero(np.bincount(self._queries.keys)))
+        stratum_of_unit = np.empty(units.max() + 1, int)
+        stratum_of_unit[units] = strata[classes]
+        sizes, unit_count = np.bincount(stratum_of_unit), len(stratum_of_unit)
+
+        self._classes, stratum = episodes.classes.ravel(), strata[episodes.classes].ravel()
+        self._visits, first_ways = _number_within_episodes(strata[episodes.classes])
+        self._by_class, self._by_visit = _summing(self._classes), _summing(self._visits)
+        self._by_stratum, self._visit_sizes = _summing(stratum[first_ways], len(sizes)), sizes[stratum[first_ways]]
+
+        # A unit counts once in an episode, however many of its items are drawn.
+        shots, self._queries = units[episodes.support], units[episodes.queries].ravel()
+        first_shots = _number_within_episodes(shots)[1]
+        where = shots.ravel()[first_shots], first_shots // shots.shape[2]
+        self._shots = csr_array((np.ones(len(first_shots)), where), shape=(unit_count, len(stratum)))
+        self._shots_per_way = self._shots.sum(axis=0)
+        self._appearances = _number_within_episodes(self._queries.reshape(episodes.queries.shape))[0]
+        self._times_elsewhere = self._elsewhere(np.ones(len(self._queries)))
+
+        # With n units, k of them shots, deleting one leaves (n − k − 1)/n of the stratum's own decisions and
+        # (n − k)/n of the others.
+        visits = np.bincount(stratum[first_ways], minlength=len(sizes))
+        unused = sizes - np.bincount(stratum, self._shots_per_way, len(sizes)) / np.maximum(visits, 1)
+        deletable = unused > 1.5
+        self._own_scale = (sizes / np.maximum(unused - 1, 0.5))[stratum, None]
+        self._other_scale = (sizes / unused)[stratum, None]
+        self._weights = (deletable * np.sqrt(1 - 1 / sizes) / episodes.queries.size)[stratum, None]
+        self._undeletable = np.sum((np.bincount(stratum[~deletable[stratum]]) / len(stratum)) ** 2)
+
+        self._centring = np.repeat([1.0, -1.0, 1.0], [unit_count, len(sizes), len(first_ways)])
+        self._signs = np.random.default_rng(0).choice([-1.0, 1.0], (unit_count, 1 + SIGN_DRAWS))
+        self._signs[:, 0] = 1
+        self.units = int(np.count_nonzero(np.bincount(self._queries)))
+        self._freedom = max(1, self.units - int(np.count_nonzero(visits)))
 
     def spread(self, outcomes: np.ndarray, sampling: Spread) -> Spread:
-        count = len(outcomes)
-        if count < 2:
-            return sampling
-        visits, sizes = self._visits, self._sizes
-        size, used = sizes[visits.keys], np.bincount(self._visit_of_support)
-        spare = size > used + 1
-        own_scale = spare * size / np.maximum(size - used - 1, 1)
-        other_scale = spare * size / np.maximum(size - used, 1)
+        """Of the mean of `outcomes`, (episodes, ways, queries), over new data and new episodes.
 
-        residuals = outcomes - self._class_means(outcomes.mean(axis=2))[..., None]
-        by_way = residuals.sum(axis=2)
-        own = visits.sums(by_way)
-        others = by_way.sum(axis=1, keepdims=True) - own[visits.index]
-        effect = (own_scale * own)[visits.index] + other_scale[visits.index] * others
-        as_support = (effect - self._class_means(effect)).ravel()[self._way_of_support]
-        as_query = own_scale[self._visit_of_query] * self._queries.sums(residuals)
+        `sampling` is its spread over new episodes alone.
+        """
+        by_way = outcomes.reshape(len(self._classes), -1)
+        residuals = by_way - self._class_means(by_way.mean(axis=1, keepdims=True))
+        difficulty = self._elsewhere(residuals.ravel()) / (self._times_elsewhere + IMAGINED_QUERIES)
+        surprises = residuals - difficulty.reshape(residuals.shape)
 
-        values = np.concatenate([as_support, as_query]) / outcomes.size
-        unit = np.concatenate([self._support.keys, self._queries.keys])
-        by_visit = np.bincount(np.concatenate([self._visit_of_support, self._visit_of_query]), values)
-        stratum = self._stratum_of_unit
-        centred = (
-            np.bincount(unit, values, len(stratum)) - (np.bincount(visits.keys, by_visit, len(sizes)) / sizes)[stratum]
-        )
-        same_episode = (
-            np.bincount(unit, values**2, len(stratum))
-            - (np.bincount(visits.keys, by_visit**2, len(sizes)) / sizes**2)[stratum]
-        )
-        terms = (1 - 1 / sizes[stratum]) * (centred**2 - same_episode)
-        variance = max(terms.sum(), 0) + sampling.variance
-        noise = len(terms) * terms.var() + 2 * sampling.variance**2 / sampling.freedom
-        return Spread(float(variance), max(1.0, 2 * variance**2 / noise) if noise else sampling.freedom)
+        as_query, query_square = self._as_query(residuals + (self._own_scale - 1) * surprises)
+        as_shot, shot_squares = self._as_shot(surprises, len(outcomes))
+        double_count = max(0.0, shot_squares[1:].mean())
+        shot_square = max(0.0, shot_squares[0] - double_count) + DOUBLE_COUNT_KEPT * double_count
+        variance = max(0.0, query_square + 2 * self._centring @ (as_query * as_shot) + shot_square)
+        # A stratum with no unit to spare cannot be measured, so it counts as a single decision.
+        variance += self._undeletable * by_way.var()
+        return Spread(float(variance + sampling.variance), min(self._freedom, sampling.freedom))
 
-    def _class_means(self, values: np.ndarray) -> np.ndarray:
-        classes = self._classes
-        return np.bincount(classes.ravel(), values.ravel())[classes] / np.bincount(classes.ravel())[classes]
+    def _as_query(self, values: np.ndarray) -> tuple[np.ndarray, float]:
+        """The influence of each unit through its own decisions, and the sum of its squares."""
+        values = self._weights * values
+        by_unit = np.bincount(self._queries, values.ravel(), len(self._signs))
+        influence = self._totals(by_unit[:, None], values.sum(axis=1, keepdims=True))[:, 0]
+        same_episode = np.bincount(self._appearances, values.ravel())
+        return influence, self._centring @ influence**2 - same_episode @ same_episode
+
+    def _as_shot(self, surprises: np.ndarray, episodes: int) -> tuple[np.ndarray, np.ndarray]:
+        """Likewise through the decisions of its episodes, with the sum of squares under each column of signs."""
+        ways, queries = surprises.shape
+        starts = np.arange(ways + 1) * queries
+        by_way = csr_array((surprises.ravel(), self._queries, starts), shape=(ways, len(self._signs))) @ self._signs
+        own = (self._by_visit @ by_way)[self._visits]
+        whole = by_way.reshape(episodes, ways // episodes, -1).sum(axis=1).repeat(ways // episodes, axis=0)
+        values = self._weights * (self._own_scale * own + self._other_scale * (whole - own))
+        values -= self._class_means(values)
+        influence = self._totals(self._shots @ values, self._shots_per_way[:, None] * values)
+        return influence[:, 0], self._centring @ influence**2 - self._shots_per_way @ values**2
+
+    def _totals(self, by_unit: np.ndarray, by_way: np.ndarray) -> np.ndarray:
+        """Totals by unit, stratum and visit. Their products, signed by `_centring`, are centred within each visit."""
+        by_visit = self._by_visit @ by_way / np.sqrt(self._visit_sizes)[:, None]
+        return np.concatenate([by_unit, self._by_stratum @ by_visit, by_visit])
+
+    def _elsewhere(self, values: np.ndarray) -> np.ndarray:
+        """For each query, the total over its unit's queries in the other episodes."""
+        units, appearances = self._queries, self._appearances
+        return np.bincount(units, values)[units] - np.bincount(appearances, values)[appearances]
+
+    def _class_means(self, by_way: np.ndarray) -> np.ndarray:
+        return (self._by_class @ by_way)[self._classes] / np.bincount(self._classes)[self._classes, None]
 
 
-class _Cells:
-    def __init__(self, keys: np.ndarray) -> None:
-        flat = keys.reshape(len(keys), -1)
-        codes = flat + (int(flat.max()) + 1) * np.arange(len(flat))[:, None]
-        _, self.first, index = np.unique(codes.ravel(), return_index=True, return_inverse=True)
-        self.index, self.keys = index.reshape(keys.shape), keys.ravel()[self.first]
+def _number_within_episodes(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct (episode, key) pairs of (episodes, ...): each entry's number, and each number's first entry."""
+    keys = keys.reshape(len(keys), -1)
+    codes = keys + (int(keys.max()) + 1) * np.arange(len(keys))[:, None]
+    _, firsts, numbers = np.unique(codes.ravel(), return_index=True, return_inverse=True)
+    return numbers, firsts
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.index.ravel(), values.ravel())
+
+def _summing(keys: np.ndarray, count: int | None = None) -> csr_array:
+    """The matrix that adds up the rows with the same key."""
+    return csr_array((np.ones(len(keys)), (keys, np.arange(len(keys)))), shape=(count or keys.max() + 1, len(keys)))
 
 
 def _linked_classes(classes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
+    """For each class, the number of the set of classes that shared groups tie it to."""
     count = classes.max() + 1
     a_class_of_group = np.empty(groups.max() + 1, int)
     a_class_of_group[groups] = classes

@@ -1,19 +1,22 @@
 """What an evaluation returns."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from geomfsl.errors import InputError
 from geomfsl.evaluation.episodes import Episodes, Task
 from geomfsl.evaluation.intervals import ALPHA, Interval, Spread, over_episodes, student_interval, wilson_interval
-from geomfsl.evaluation.jackknife import Jackknife
 from geomfsl.evaluation.tally import is_right
 from geomfsl.version import __version__
+
+if TYPE_CHECKING:
+    from geomfsl.evaluation.jackknife import Jackknife
 
 FORMAT_VERSION = 1
 MOST_CONFUSED = 10
@@ -33,7 +36,9 @@ class Draws:
         return np.concatenate([block.classes for block in self.blocks]).astype(np.int64)
 
     @cached_property
-    def jackknife(self) -> Jackknife:
+    def jackknife(self) -> "Jackknife":
+        from geomfsl.evaluation.jackknife import Jackknife  # SciPy's sparse matrices are slow to load
+
         return Jackknife(Episodes(*map(np.concatenate, zip(*self.blocks, strict=True))), self.classes, self.groups)
 
 
@@ -147,7 +152,8 @@ class Comparison:
 class Evaluation(Mapping[str, Result]):
     """Results by method name, all from the same episodes."""
 
-    _results: dict[str, Result] = field(repr=False)
+    _results: dict[str, Result]
+    _spreads: dict[tuple[str, str], tuple[Spread, Spread]] = field(default_factory=dict, init=False)
 
     def __getitem__(self, method: str) -> Result:
         return self._results[method]
@@ -170,13 +176,19 @@ class Evaluation(Mapping[str, Result]):
         """The paired difference `first` − `second`."""
         if unknown := [name for name in (first, second) if name not in self]:
             raise InputError(f"{unknown[0]!r} was not evaluated. The methods are {', '.join(self)}.")
-        pair = self._first_alike[first], self._first_alike[second]
-        if pair[0] == pair[1]:
+        a, b = sorted((self._first_alike[first], self._first_alike[second]))
+        if a == b:
             return Comparison(first, second, identical=True)
-        sampling, new_images, p_value, alpha = self._tests[frozenset(pair)]
+        from statsmodels.stats.multitest import multipletests
+
+        sampling, new_images = self._spreads_of(self[a], self[b])
         difference = self[first].accuracy - self[second].accuracy
-        intervals = [student_interval(difference, spread, -1.0, alpha) for spread in (sampling, new_images)]
-        return Comparison(first, second, difference, intervals[0], intervals[1], p_value)
+        # Šidák's correction depends on the other pairs only through their number.
+        pairs = math.comb(len(set(self._first_alike.values())), 2)
+        with np.errstate(divide="ignore"):  # log(1 − p) at p = 1
+            _, p_values, alpha, _ = multipletests([new_images.p_value(difference)] * pairs, ALPHA, method="sidak")
+        intervals = [student_interval(difference, spread, -1.0, float(alpha)) for spread in (sampling, new_images)]
+        return Comparison(first, second, difference, intervals[0], intervals[1], float(p_values[0]))
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -203,21 +215,13 @@ class Evaluation(Mapping[str, Result]):
         """For each method, the first that made all the same decisions."""
         return {name: next(other for other in self if _alike(self[name], self[other])) for name in self}
 
-    @cached_property
-    def _tests(self) -> dict[frozenset[str], tuple[Spread, Spread, float, float]]:
-        """For each pair of distinct methods: both spreads, and the p-value and level after Šidák's correction."""
-        from statsmodels.stats.multitest import multipletests
-
-        spreads, p_values = {}, []
-        for a, b in combinations((self[name] for name in dict.fromkeys(self._first_alike.values())), 2):
+    def _spreads_of(self, a: Result, b: Result) -> tuple[Spread, Spread]:
+        """Of their difference: over episodes, and for new images."""
+        if (pair := (a.method, b.method)) not in self._spreads:
             sampling = over_episodes(a.per_episode - b.per_episode)
             outcomes = is_right(a._chosen).astype(np.int8) - is_right(b._chosen)
-            new_images = a._draws.jackknife.spread(outcomes, sampling)
-            spreads[frozenset((a.method, b.method))] = sampling, new_images
-            p_values.append(new_images.p_value(a.accuracy - b.accuracy))
-        with np.errstate(divide="ignore"):  # log(1 − p) at p = 1
-            _, corrected, alpha, _ = multipletests(p_values, ALPHA, method="sidak")
-        return {pair: (*spreads[pair], float(p), float(alpha)) for pair, p in zip(spreads, corrected, strict=True)}
+            self._spreads[pair] = sampling, a._draws.jackknife.spread(outcomes, sampling)
+        return self._spreads[pair]
 
 
 def _alike(a: Result, b: Result) -> bool:
