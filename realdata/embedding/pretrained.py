@@ -1,6 +1,8 @@
 """Hugging Face vision models, each with its own preprocessing."""
 
 import hashlib
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +31,7 @@ class PretrainedModel:
             # Two shapes of picture, since some preprocessing leaves a size that cannot be batched.
             self.extract(np.stack([self.prepare(Image.new("RGB", size)) for size in ((64, 48), (48, 64))]))
         except Exception as error:  # the hub, the files and each architecture fail in their own ways
-            cause = str(error).strip().partition("\n")[0]
+            cause = re.split(r"\n|(?<=\.) ", str(error).strip())[0]
             raise InputError(
                 f"The backbone {name} could not be loaded as an image encoder: {cause}\n"
                 "Check --backbone. Offline, give it a model's folder or a shipped network."
@@ -82,10 +84,14 @@ def _checksum(folder: Path) -> str:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Without the report on unused classifier weights; `_load` checks what matters in it."""
+    """No report on unused classifier weights (`_load` checks what matters in it), and no bars in a log."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    if hide_bars := logging.is_progress_bar_enabled() and not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
+        if hide_bars:
+            logging.enable_progress_bar()

@@ -15,7 +15,7 @@ from realdata.features.featureset import FeatureSet
 from realdata.features.options import ReadOptions
 
 SUMMARIES = {"total", "totals", "grand_total", "sum", "mean", "average"}
-NOT_BY_CHANCE = 8  # rows: no measurement counts or climbs for this long by accident
+NOT_BY_CHANCE = 8  # measurements do not count or climb for this many values by accident
 
 
 class Kind(Enum):
@@ -84,10 +84,10 @@ def from_columns(
     """`features` holds the columns `roles.features`; `table` holds the others, named by position."""
     whole = _whole_columns(features) if features.shape[1] == len(roles.features) else []
     unvouched = {roles.features[j]: features[:, j] for j in whole if roles.features[j] not in roles.kept}
-    counters = [i for i, values in unvouched.items() if _counts(values, leads=i == 0)]
     measured = 2 * len(whole) < features.shape[1]  # whole numbers stand out
+    counters = [i for i, values in unvouched.items() if _counts(values, leads=measured and i == 0)]
     suspects = {i: values for i, values in unvouched.items() if i not in counters and labelled}
-    if doubtful := [header[i] for i, values in suspects.items() if _identifies(values, measured)]:
+    if doubtful := [header[i] for i, values in suspects.items() if _identifies(values, measured, i == 0)]:
         raise InputError(
             f"In {path}, column {doubtful[0]!r} has another whole number in every row, like an index. "
             f"Leave it out with --ignore {doubtful[0]!r}, or use it as a feature with --keep {doubtful[0]!r}."
@@ -135,8 +135,9 @@ def _is_feature(name: str, kind: Kind) -> bool:
 def _text(column: pa.ChunkedArray) -> np.ndarray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    coded = column.cast(pa.large_string()).fill_null("").combine_chunks().dictionary_encode()
-    return names.text_array(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    coded = column.cast(pa.large_string()).combine_chunks().dictionary_encode(null_encoding="encode")
+    # Not `to_numpy`, which imports pandas: that takes longer than reading most tables.
+    return names.text_array(coded.dictionary.to_pylist(), np.from_dlpack(coded.indices))
 
 
 def _whole_columns(features: np.ndarray) -> list[int]:
@@ -152,8 +153,10 @@ def _counts(values: np.ndarray, leads: bool) -> bool:
     return len(values) >= enough and np.mean(np.diff(values[:1000]) == 1) >= 2 / 3
 
 
-def _identifies(values: np.ndarray, measured: bool) -> bool:
-    """Whether the column may be a shuffled or filtered index."""
+def _identifies(values: np.ndarray, measured: bool, leads: bool) -> bool:
+    """Whether the column may be an index that is shuffled, filtered, or too short to be sure of."""
+    if _counts(values, leads):
+        return True
     if len(values) < 4 or len(np.unique(head := values[:1000])) < len(head):
         return False
     orderly = (np.diff(values) > 0).all() or np.ptp(values) == len(values) - 1
@@ -165,8 +168,7 @@ def _guessed_label(header: Sequence[str], rest: dict[int, np.ndarray], whole: li
     likely = [
         i
         for i, texts in rest.items()
-        if not names.BOOKKEEPING.fullmatch(names.folded(header[i]) or "?")
-        and not names.folded(header[i]).endswith("_id")
+        if ((name := names.folded(header[i])) == "name" or not names.is_reserved(name))
         and (texts != "").any()
         and len(set(texts.tolist())) < len(texts)
     ]

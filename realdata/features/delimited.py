@@ -17,7 +17,7 @@ from geomfsl.errors import InputError
 from realdata.features import limits, names
 from realdata.features.columns import Roles, from_columns, sort_columns
 from realdata.features.featureset import FeatureSet
-from realdata.features.header import Layout, Row, decimal_mark, find_layout
+from realdata.features.header import NUMBER, Layout, Row, decimal_mark, find_layout
 from realdata.features.options import ReadOptions
 
 DELIMITERS = ["\t", ";", ","]  # in order of preference: a table of semicolons may be full of decimal commas
@@ -32,7 +32,7 @@ def read_delimited(path: Path, options: ReadOptions, labelled: bool) -> FeatureS
     head = _head(_rows(path, options.encoding, delimiter), at_least=options.header or 0)
     layout = find_layout(head, path, options)
     roles = sort_columns(layout.header, layout.kinds, path, options, labelled)
-    decimal = options.decimal or decimal_mark(layout, roles.features, path)
+    decimal = options.decimal or decimal_mark(layout, roles.features, delimiter, path)
     row_bytes = np.mean([sum(map(len, cells)) + len(cells) for _, cells in layout.rows])
     limits.check_size(path.stat().st_size / row_bytes * len(roles.features) * 8, path)
 
@@ -44,6 +44,7 @@ def read_delimited(path: Path, options: ReadOptions, labelled: bool) -> FeatureS
     if fault or not np.isfinite(features).all():
         rows = (row for row in _rows(path, options.encoding, delimiter) if row[0] > layout.skipped_lines)
         raise InputError(_first_fault(rows, layout, roles, decimal, path) or fault or f"{path} lacks a number.")
+    _check_quotes(table, layout, delimiter, path)
     found = from_columns(layout.header, features, table, roles, path, options, labelled)
     if layout.named:
         return found
@@ -82,7 +83,7 @@ def _delimiter(path: Path, options: ReadOptions) -> str:
 
 def _rows(path: Path, encoding: str, delimiter: str) -> Iterator[Row]:
     """The rows that are not blank."""
-    reader = csv.reader(_lines(path, encoding), delimiter=delimiter, skipinitialspace=delimiter != " ")
+    reader = csv.reader(_lines(path, encoding), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if any(cells := [cell.strip() for cell in cells]):
             yield reader.line_num, cells
@@ -137,19 +138,28 @@ def _split(table: pa.Table, roles: Roles) -> tuple[np.ndarray, pa.Table]:
     return features[~blank], pa.table({name: column.filter(~blank) for name, column in texts.items()})
 
 
+def _check_quotes(table: pa.Table, layout: Layout, delimiter: str, path: Path) -> None:
+    """A stray quote turns the rows that follow it into the text of one cell."""
+    for column in table.columns:
+        for text in column.filter(pc.match_substring_regex(column, r"[\r\n]")).to_pylist():
+            cells = text.split(delimiter)
+            if len(cells) >= len(layout.header) and any(NUMBER.fullmatch(cell.strip()) for cell in cells[1:]):
+                raise InputError(f"In {path}, the quote before {text[:40]!r} is not closed in its row. Remove it.")
+
+
 def _first_fault(rows: Iterable[Row], layout: Layout, roles: Roles, decimal: str, path: Path) -> str | None:
     mark = re.escape(decimal)
     number = re.compile(rf"[-+]?(\d+{mark}?\d*|{mark}\d+)([eE][-+]?\d+)?", re.ASCII)
     for line, cells in rows:
         if len(cells) != len(layout.header):
             return (
-                f"Line {line} of {path} has {len(cells):,} cells, not {len(layout.header):,}: it begins "
+                f"Line {line} of {path} should have {len(layout.header):,} cells but has {len(cells):,}: it begins "
                 f"{names.listed(cells, 3)}. Mend or remove it. Text that holds the separator needs quotes."
             )
         for i in roles.features:
             if not (number.fullmatch(cells[i]) and math.isfinite(float(cells[i].replace(",", ".")))):
-                fault = f"holds {cells[i][:40]!r}, not a number" if cells[i] else "is empty"
-                hint = f" like 1234{decimal}5 (see --decimal)" if re.search(r"\d[.,'\s]\d", cells[i]) else ""
+                fault = f"holds {cells[i][:40]!a}, not a plain number like -1234{decimal}5" if cells[i] else "is empty"
+                hint = " (see --decimal)" if {".": ",", ",": "."}[decimal] in cells[i] else ""
                 return (
                     f"In line {line} of {path}, column {layout.header[i]!r} {fault}{hint}. "
                     "Mend or remove that row, or leave the column out with --ignore."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from geomfsl.errors import InputError
 from realdata.features import names
-from realdata.features.columns import Kind
+from realdata.features.columns import NOT_BY_CHANCE, Kind
 from realdata.features.options import ReadOptions
 
 Row = tuple[int, list[str]]  # the line on which it ends, and its cells
@@ -19,7 +19,6 @@ NUMBER = re.compile(r"[-+−]?[.,]?\d([\d.,'\s]*\d)?\.?(e[-+]?\d+)?", re.IGNOREC
 DATE = re.compile(r"\d+\.\d\d?\.\d+")
 PLAIN = re.compile(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", re.IGNORECASE)
 MISSING = re.compile(r"|[-?]|[-+]?inf(inity)?|nan|n/?a|null|none|#.*", re.IGNORECASE)
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,24 @@ def find_layout(rows: list[Row], path: Path, options: ReadOptions) -> Layout:
     return Layout(header[:width], True, _kinds((cells for _, cells in data), width), line, data)
 
 
-def decimal_mark(layout: Layout, features: list[int], path: Path) -> str:
-    """A comma, if the features have commas that cannot be separating thousands."""
-    cells = [(line, row[i]) for line, row in layout.rows if len(row) == len(layout.header) for i in features]
-    commas = [(line, cell) for line, cell in cells if "," in cell and NUMBER.fullmatch(cell)]
-    if any(not THOUSANDS.fullmatch(cell) for _, cell in commas):
-        return ","
-    if commas and not any("." in cell for _, cell in cells):
+def decimal_mark(layout: Layout, features: list[int], delimiter: str, path: Path) -> str:
+    """The mark that some number uses in a way that cannot be separating thousands."""
+    rows = [(line, cells) for line, cells in layout.rows if len(cells) == len(layout.header)]
+    numbers = [(line, cells[i]) for line, cells in rows for i in features if NUMBER.fullmatch(cells[i])]
+    doubtful = []
+    for mark in ",.":
+        marked = [(line, cell) for line, cell in numbers if mark in cell]
+        thousands = re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^{mark}\d]\d*)?")
+        if not all(thousands.fullmatch(cell) for _, cell in marked):
+            return mark
+        # Between commas, or in every number, a point is a decimal point.
+        if marked and (mark == "," or (delimiter != "," and len(marked) < len(numbers))):
+            doubtful.append((mark, *marked[0]))
+    if doubtful:
+        mark, line, cell = doubtful[0]
         raise InputError(
-            f"The comma of {commas[0][1]!r} in line {commas[0][0]} of {path} may mark decimals or thousands. "
-            "Add --decimal , or save the table without thousands separators."
+            f"In line {line} of {path}, the {mark!r} of {cell!r} may mark decimals or thousands. "
+            f"Add --decimal {mark} for decimals, or save the table without thousands separators."
         )
     return "."
 
@@ -126,16 +133,22 @@ def _header_position(rows: list[Row], numeric: list[bool], path: Path, options: 
     best = max(above, key=lambda p: (names_the_label(rows[p][1]), len(set(rows[p][1]) - {""})), default=None)
     if first + 1 < len(rows) and not (best is not None and names_the_label(rows[best][1])):
         cells, following = rows[first][1], rows[first + 1][1]
-        if names_the_label(cells) or (_is_scale(cells, numeric) and not _is_scale(following, numeric)):
+        is_an_item = any(cell in below for cell in cells if cell and not NUMBER.fullmatch(cell))
+        is_scale = _is_scale(cells, numeric) and not (is_an_item or _is_scale(following, numeric))
+        if is_scale or names_the_label(cells):
             return first
     return best
 
 
 def _is_scale(cells: list[str], numeric: list[bool]) -> bool:
     """Column names such as pandas' 0, 1, 2, or the wavelengths of a spectrum."""
-    texts = [cell for cell in _in_numeric_columns(cells, numeric) if re.fullmatch(r"\d+([.,]\d+)?", cell)]
+    texts = [cell.replace(",", ".") for cell in _in_numeric_columns(cells, numeric)]
+    texts = [text for text in texts if PLAIN.fullmatch(text)]
     if len(texts) < max(2, sum(numeric) - 2):
         return False
-    steps = {float(b.replace(",", ".")) > float(a.replace(",", ".")) for a, b in pairwise(texts)}
     counted = [str(i) for i in range(len(texts) + 1)]
-    return texts == counted[:-1] or (len(texts) > 3 and texts == counted[1:]) or (len(texts) > 7 and len(steps) == 1)
+    if texts == counted[:-1] or (len(texts) > 3 and texts == counted[1:]):
+        return True
+    directions = {(b > a) - (b < a) for a, b in pairwise(map(float, texts))}
+    above_an_index = numeric[0] and not cells[0]
+    return directions in ({1}, {-1}) and (above_an_index or len(texts) >= NOT_BY_CHANCE)

@@ -84,12 +84,16 @@ def _block(batch: pa.RecordBatch, path: Path, expected: tuple[int, ...] | None =
     dtype = pa.float32() if narrow else pa.float64()
     values, shape = batch.column(0), []
     if not _is_list(values.type):
-        floats = pa.record_batch([column.cast(dtype, safe=False) for column in batch.columns], batch.schema.names)
-        return floats.to_tensor(null_to_nan=True).to_numpy()
+        return _matrix(batch.columns, dtype)
     while _is_list(values.type):
         lengths = pc.unique(pc.list_value_length(values)).to_pylist()
         shape.append(lengths[0] if len(lengths) == 1 and lengths[0] else 0)
         values = values.flatten()
     if 0 in shape or tuple(shape) != (expected or tuple(shape)):
         raise InputError(f"In {path}, column {batch.schema.names[0]!r} has missing vectors or unequal lengths.")
-    return values.cast(dtype, safe=False).to_numpy(zero_copy_only=False).reshape(batch.num_rows, *shape)
+    return _matrix([values], dtype).reshape(batch.num_rows, *shape)
+
+
+def _matrix(columns: list[pa.Array], dtype: pa.DataType) -> np.ndarray:
+    floats = pa.record_batch({str(i): column.cast(dtype, safe=False) for i, column in enumerate(columns)})
+    return floats.to_tensor(null_to_nan=True).to_numpy()

@@ -58,6 +58,8 @@ SAME = {
     "pandas index": text(with_column("", [5, 3, 9, 1, 0, 7])),
     "pandas index read back": text(with_column("Unnamed: 0", range(6))),
     "pandas column numbers": text([["bird", "0", "1"], *ROWS[1:]]),
+    "index restarting, label of another name": text(with_column("", "012012")).replace("label", "bird"),
+    "wavelengths beside an index": text(with_column("", range(6), [["bird", "400.5", "410"], *ROWS[1:]])),
     "named index": text(with_column("PatientID", [4, 4, 9, 9, 2, 2], at=2)),
     "index of any name": text(with_column("lfd", range(1, 7))),
     "R row names": text([ROWS[0], *with_column("", range(1, 7))[1:]]),
@@ -104,7 +106,8 @@ def test_an_ambiguity_names_the_option_that_settles_it(load, message):
         (text(with_cell("inf")), "line 3 .* 'b' holds 'inf'"),
         (text(with_cell("1.2.3")), "line 3 .* 'b' holds '1.2.3'"),
         (text(with_cell('"1,200.5"')), "line 3 .* holds '1,200.5'"),
-        (text(with_cell("1,2")), "Line 3 .* has 4 cells, not 3"),
+        (text(with_cell("1,2")), "Line 3 .* should have 3 cells but has 4"),
+        (text([ROWS[0], ['"x', "1", "2"], ['y"', "1", "2"], *ROWS[1:]]), "quote before 'x,1,2"),
         (text([ROWS[0], ["x", "?", "?"], *ROWS[1:]]), r"line 2 .* holds '\?'"),
         (text([ROWS[0], ["", "mm", "kg"], *ROWS[1:]]), "line 2 .* holds 'mm'"),
         (text().replace(".", ","), "Decimal commas need quotes"),
@@ -118,11 +121,16 @@ def test_a_fault_is_named_with_its_place(load, content, message):
         load(content)
 
 
-def test_a_comma_before_three_digits_is_never_guessed(load):
-    content = "label;a\nx;1,234\ny;5,678\n"
+@pytest.mark.parametrize("mark", ",.")
+def test_a_mark_before_three_digits_is_never_guessed(load, mark):
+    content = f"label;a\nx;1{mark}234\ny;5\n"
     with pytest.raises(InputError, match="--decimal"):
         load(content)
-    assert load(content, decimal=",").features.tolist() == [[1.234], [5.678]]
+    assert load(content, decimal=mark).features.tolist() == [[1.234], [5]]
+
+
+def test_a_first_item_that_counts_up_is_no_header(load):
+    assert load("0,1,x\n5,2,x\n3,1,y\n").features.tolist() == [[0, 1], [5, 2], [3, 1]]
 
 
 def test_real_features_that_look_like_bookkeeping_are_kept(load):
@@ -135,6 +143,23 @@ def test_a_counter_is_no_feature_even_among_whole_numbers(load):
     pixels = np.random.default_rng(0).integers(0, 17, (12, 3))
     rows = [["a", "b", "c", "label"], *([*map(str, row), "xy"[i // 6]] for i, row in enumerate(pixels))]
     np.testing.assert_array_equal(load(text(with_column("k", [*range(6)] * 2, rows, at=2))).features, pixels)
+
+
+def test_a_short_count_among_whole_numbers_is_asked_about(load):
+    content = "x,y,label\n1,7,a\n2,7,a\n3,4,b\n"
+    with pytest.raises(InputError, match="--keep 'x'"):
+        load(content)
+    assert load(content, keep="x").columns == ("x", "y")
+
+
+def test_repeated_file_names_are_no_labels(load):
+    assert load("file,a\n1.jpg,0.5\n1.jpg,0.25\n").labels is None
+
+
+def test_padded_spaces_never_shift_the_columns(load):
+    assert load("1.5 2 x\n2.5 3 x\n", delimiter="space").features.tolist() == [[1.5, 2], [2.5, 3]]
+    with pytest.raises(InputError, match="Expected 3 columns"):
+        load("1.5  2 x\n 2.5 3 x\n", delimiter="space")
 
 
 def test_a_numeric_label_does_not_lose_to_a_text_column(load):
