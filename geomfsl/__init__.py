@@ -8,13 +8,28 @@ from geomfsl.version import __version__
 
 if TYPE_CHECKING:
     from geomfsl.evaluation.evaluate import evaluate
+    from geomfsl.evaluation.forecast import forecast
+    from geomfsl.evaluation.ranking import rank_methods
     from geomfsl.geometry import simplex_content, simplex_dissimilarity
+    from geomfsl.prediction.predict import predict
 
-__all__ = ["InputError", "__version__", "evaluate", "simplex_content", "simplex_dissimilarity"]
+__all__ = [
+    "InputError",
+    "__version__",
+    "evaluate",
+    "forecast",
+    "predict",
+    "rank_methods",
+    "simplex_content",
+    "simplex_dissimilarity",
+]
 
 # Loaded on first use, so that a command's --help does not wait for NumPy.
 _HOMES = {
     "evaluate": "geomfsl.evaluation.evaluate",
+    "forecast": "geomfsl.evaluation.forecast",
+    "predict": "geomfsl.prediction.predict",
+    "rank_methods": "geomfsl.evaluation.ranking",
     "simplex_content": "geomfsl.geometry",
     "simplex_dissimilarity": "geomfsl.geometry",
 }

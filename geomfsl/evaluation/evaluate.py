@@ -8,7 +8,7 @@ import numpy as np
 
 from geomfsl.arrays import Array, check_features, number_labels, to_numpy
 from geomfsl.errors import InputError
-from geomfsl.evaluation.engine import Progress, run_episodes
+from geomfsl.evaluation.engine import MOST_JOBS, Progress, run_episodes
 from geomfsl.evaluation.episodes import Sampler, Task, check_count
 from geomfsl.evaluation.results import Draws, Evaluation, Result
 from geomfsl.evaluation.tally import Tally
@@ -31,16 +31,28 @@ def evaluate(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Each method's accuracy over random episodes, which the seed alone fixes."""
+    """Each method's accuracy over the same random episodes, which the seed alone fixes.
+
+    `features` are (N, d) or (N, C, H, W), with one of `labels` to a row. `base` holds the features, or their mean, on
+    which transforms are fitted. Rows with the same value of `groups` never fall on both sides of an episode.
+    `device` is "cpu", "cuda" or "cuda:N"; by default the features stay where they are. `workers` is the number of
+    threads, by default one to a core, and changes no result.
+
+    >>> features = np.array([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
+    >>> results = evaluate(features, list("aaabbb"), ["centroid", "1nn"], ways=2, queries=2, episodes=100)
+    >>> results["centroid"].accuracy, results.compare("centroid", "1nn").identical
+    (1.0, True)
+    """
     named = named_methods(default_method(base is not None) if methods is None else methods)
     task = Task(ways, shots, queries)
     check_count("episodes", episodes)
+    if workers is not None:
+        check_count("workers", workers)
+        workers = min(workers, MOST_JOBS)  # more would have nothing to do
     features = check_features(features)
     group_numbers = None if groups is None else number_labels(groups, len(features), "groups")[1]
     sampler = Sampler(*number_labels(labels, len(features)), task, seed, group_numbers)
     base = check_base(base, features)
-    if workers is not None:
-        check_count("workers", workers)
     if device is not None:
         features = _moved(features, device)
     tally = Tally.joined(run_episodes(features, base, named, sampler, episodes, Tally.of, workers, progress))

@@ -42,16 +42,16 @@ def student_interval(estimate: float, spread: Spread, least: float, alpha: float
     return max(least, estimate - margin), min(1.0, estimate + margin)
 
 
-def wilson_interval(accuracy: float, spread: Spread, units: int) -> Interval:
+def wilson_interval(accuracy: float, spread: Spread, items: int) -> Interval:
     """Wilson's interval for as many independent trials as would give this variance. It leans away from 0 and 1.
 
-    One imagined unit of the other outcome is mixed in, so that near 0 and 1 the trials tend to the data's `units`.
+    One imagined item of the other outcome is mixed in, so that near 0 and 1 the trials tend to the data's `items`.
     """
     from statsmodels.stats.proportion import proportion_confint
 
     if math.isinf(spread.variance):
         return 0.0, 1.0
-    trials = (accuracy * (1 - accuracy) + 1 / units) / (spread.variance + 1 / units**2)
+    trials = (accuracy * (1 - accuracy) + 1 / items) / (spread.variance + 1 / items**2)
     trials *= (Spread(0, math.inf).quantile() / spread.quantile()) ** 2
     low, high = proportion_confint(accuracy * trials, trials, ALPHA, method="wilson")
     return min(float(low), accuracy), max(float(high), accuracy)

@@ -63,8 +63,10 @@ class Jackknife:
         self._centring = np.repeat([1.0, -1.0, 1.0], [unit_count, len(sizes), len(first_ways)])
         self._signs = np.random.default_rng(0).choice([-1.0, 1.0], (unit_count, 1 + SIGN_DRAWS))
         self._signs[:, 0] = 1
-        self.units = int(np.count_nonzero(np.bincount(self._queries)))
-        self._freedom = max(1, self.units - int(np.count_nonzero(visits)))
+        queried = np.flatnonzero(np.bincount(episodes.queries.ravel()))
+        self._freedom = max(1, len(np.unique(units[queried])) - int(np.count_nonzero(visits)))
+        # The items that were asked about, counting a group's items in one class as one.
+        self.items = len(np.unique(units[queried] * len(strata) + classes[queried]))
 
     def spread(self, outcomes: np.ndarray, sampling: Spread) -> Spread:
         """Of the mean of `outcomes`, (episodes, ways, queries), over new data and new episodes.
@@ -120,7 +122,7 @@ class Jackknife:
 
 
 def _number_within_episodes(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct (episode, key) pairs of (episodes, ...): each entry's number, and each number's first entry."""
+    """Number the distinct (episode, key) pairs. Gives each entry's number, and each number's first entry."""
     keys = keys.reshape(len(keys), -1)
     codes = keys + (int(keys.max()) + 1) * np.arange(len(keys))[:, None]
     _, firsts, numbers = np.unique(codes.ravel(), return_index=True, return_inverse=True)

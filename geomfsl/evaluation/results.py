@@ -82,7 +82,7 @@ class Result:
         """The 95 % interval for the expected accuracy on new images (or new groups) of the same classes."""
         jackknife = self._draws.jackknife
         spread = jackknife.spread(is_right(self._chosen), over_episodes(self.per_episode))
-        return wilson_interval(self.accuracy, spread, jackknife.units)
+        return wilson_interval(self.accuracy, spread, jackknife.items)
 
     @cached_property
     def recall(self) -> dict[Any, float]:
@@ -93,8 +93,8 @@ class Result:
         return dict(zip(self._draws.names[drawn].tolist(), (totals[drawn] / counts[drawn]).tolist(), strict=True))
 
     def most_confused(self, count: int = MOST_CONFUSED) -> list[Confusion]:
-        """The ordered pairs of classes with the most errors, worst first."""
-        names, classes = self._draws.names.tolist(), self._draws.episode_classes
+        """The ordered pairs of classes with the most errors, highest rate first."""
+        names, classes = self._draws.names, self._draws.episode_classes
         episode, way, _ = wrong = np.nonzero(~is_right(self._chosen))
         codes = classes[episode, way] * len(names) + classes[episode, self._chosen[wrong]]
         pairs, errors = np.unique(codes, return_counts=True)
@@ -103,8 +103,12 @@ class Result:
             label, other = divmod(pairs[index], len(names))
             meetings = np.count_nonzero(classes[(classes == label).any(axis=1)] == other)
             rate = float(errors[index] / (meetings * self.task.queries))
-            confusions.append(Confusion(names[label], names[other], rate, int(errors[index])))
-        return confusions
+            confusions.append(Confusion(names.item(label), names.item(other), rate, int(errors[index])))
+        return sorted(confusions, key=lambda confusion: -confusion.rate)
+
+    @property
+    def grouped(self) -> bool:
+        return self._draws.groups is not None
 
     def record(self) -> dict[str, Any]:
         """The settings, the accuracy and its intervals, ready for JSON."""
@@ -113,7 +117,7 @@ class Result:
             **{name: int(value) for name, value in asdict(self.task).items()},
             "episodes": self.episodes,
             "seed": int(self.seed),
-            "grouped": self._draws.groups is not None,
+            "grouped": self.grouped,
             "accuracy": self.accuracy,
             "interval": list(self.interval),
             "new_images_interval": list(self.new_images_interval),
@@ -153,6 +157,7 @@ class Evaluation(Mapping[str, Result]):
     """Results by method name, all from the same episodes."""
 
     _results: dict[str, Result]
+    notes: tuple[str, ...] = ()  # what `rank_methods` chose or left out
     _spreads: dict[tuple[str, str], tuple[Spread, Spread]] = field(default_factory=dict, init=False)
 
     def __getitem__(self, method: str) -> Result:
@@ -206,6 +211,7 @@ class Evaluation(Mapping[str, Result]):
                     for pair in result.most_confused()
                 ],
                 "comparisons": [self.compare(result.method, name).record() for name in self if name != result.method],
+                "notes": list(self.notes),
             }
             for result in self.ranking
         ]

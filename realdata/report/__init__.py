@@ -1,0 +1,1 @@
+"""An evaluation in words and tables, for the terminal and as one HTML page."""

@@ -1,0 +1,89 @@
+"""What the terminal and the HTML page both say about an evaluation."""
+
+from typing import NamedTuple
+
+from geomfsl.evaluation.intervals import Interval
+from geomfsl.evaluation.results import Comparison, Evaluation, Result
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def setting(results: Evaluation) -> str:
+    best = results.ranking[0]
+    task = f"{best.task.ways}-way {best.task.shots}-shot {best.task.queries}-query"
+    return f"{task}, {best.episodes:,} episodes, seed {best.seed}{', groups kept apart' * best.grouped}"
+
+
+def conclusion(results: Evaluation) -> list[str]:
+    """In sentences, which method leads and over which others its lead is real."""
+    best, *others = results.ranking
+    sentences = [
+        f"{best.method} {'ranks first with' if others else 'scores'} {100 * best.accuracy:.1f} %. "
+        f"On new images of these classes, expect {_span(best.new_images_interval)} %."
+    ]
+    pairs = [results.compare(best.method, other.method) for other in others]
+    openings = {
+        "identical": "It makes the same decisions as",
+        "real": "Its lead is real over",
+        "unproven": "These data cannot tell it from",
+    }
+    for verdict, opening in openings.items():
+        if names := [pair.second for pair in pairs if _verdict(pair) == verdict]:
+            sentences.append(f"{opening} {', '.join(names)}.")
+    return sentences
+
+
+def ranking(results: Evaluation) -> Table:
+    rows, best = [], results.ranking[0]
+    for result in results.ranking:
+        row = [result.method, f"{100 * result.accuracy:.2f}", _span(result.interval), _span(result.new_images_interval)]
+        pair = results.compare(best.method, result.method)
+        gap = ["", ""] if pair.identical else [f"{100 * pair.difference:.2f}", _range(pair.new_images_interval)]
+        rows.append([*row, *gap, "best" if result is best else _verdict(pair)])
+    header = ["method", "accuracy", "over episodes", "new images", "behind by", "its interval", "gap"]
+    width = len(header) if len(results) > 1 else header.index("behind by")
+    return Table("Accuracy in per cent, with 95 % intervals", header[:width], [row[:width] for row in rows])
+
+
+def all_pairs(results: Evaluation) -> Table:
+    rows = [
+        [
+            f"{pair.first} − {pair.second}",
+            f"{100 * pair.difference:.2f}",
+            *(_range(interval) for interval in (pair.interval, pair.new_images_interval)),
+            _verdict(pair),
+        ]
+        for pair in results.comparisons
+    ]
+    header = ["pair", "difference", "over episodes", "new images", "gap"]
+    return Table("Paired differences in points; the intervals hold together at 95 %", header, rows)
+
+
+def recall(result: Result, most: int) -> Table:
+    classes = sorted(result.recall.items(), key=lambda item: item[1])
+    part = f" (the worst {most:,} of {len(classes):,} classes)" if len(classes) > most else ""
+    rows = [[str(label), f"{100 * value:.1f}"] for label, value in classes[:most]]
+    return Table(f"Recall of {result.method} in per cent{part}", ["class", "recall"], rows)
+
+
+def confusions(result: Result, most: int) -> Table:
+    rows = [[f"{pair.label} → {pair.mistaken_for}", f"{100 * pair.rate:.1f}"] for pair in result.most_confused(most)]
+    title = "Most confused, in per cent of the class's queries when both are in an episode"
+    return Table(title, ["class → mistaken for", "rate"], rows)
+
+
+def _verdict(pair: Comparison) -> str:
+    return "identical" if pair.identical else "real" if pair.real else "unproven"
+
+
+def _span(interval: Interval) -> str:
+    return f"{100 * interval[0]:.1f}–{100 * interval[1]:.1f}"
+
+
+def _range(interval: Interval) -> str:
+    """For differences, whose minus signs a dash would blur."""
+    return f"{100 * interval[0]:.2f} to {100 * interval[1]:.2f}"
