@@ -51,7 +51,7 @@ class Support:
     @property
     @once
     def scatter_factor(self) -> Array:
-        """float64 (..., ways, min(shots − 1, d), d), whose product with itself is each class's scatter."""
+        """(..., ways, min(shots − 1, d), d), whose product with itself is each class's scatter."""
         return scatter_factor(self.points, self.means)
 
     @property

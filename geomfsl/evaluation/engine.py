@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from geomfsl.errors import InputError
 from geomfsl.evaluation.episodes import Episodes, Sampler
 from geomfsl.evaluation.tables import Table, build_tables
 from geomfsl.methods import Method
+from geomfsl.threads import single_threaded_blas
 
 CPU_CHUNK_VALUES = 2**20
 GPU_CHUNK_VALUES = 2**26
@@ -69,16 +69,9 @@ def _chunk_size(table: Table, episodes: Episodes, values: int) -> int:
 def _in_parallel(jobs: list[tuple[Any, ...]], workers: int | None) -> Iterator[Any]:
     from joblib import Parallel, delayed
 
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with single_threaded_blas():
         parallel = Parallel(n_jobs=workers or -1, prefer="threads", return_as="generator")
         yield from parallel(delayed(_run_span)(*job) for job in jobs)
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _run_span(
@@ -88,6 +81,9 @@ def _run_span(
     span: range,
     summarise: Callable[[Iterator[Decisions]], Summary],
 ) -> Summary:
+    # Once glibc has freed a block this large it keeps smaller ones, rather than fault each chunk's in afresh.
+    np.empty(31 * 2**20, np.uint8)
+
     def decisions() -> Iterator[Decisions]:
         size = sampler.block_size
         for index in range(span.start // size, math.ceil(span.stop / size)):

@@ -33,11 +33,11 @@ def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarra
     zero = table.dtype.type(0)
     for e in range(episodes):
         w, out = directions[e], products[e]
-        for a in range(0, q, 2):
-            b = min(a + 1, q - 1)
-            x, y = table[rows[e, a]], table[rows[e, b]]
-            for k0 in range(0, m, 5):
-                k1, k2, k3, k4 = min(k0 + 1, m - 1), min(k0 + 2, m - 1), min(k0 + 3, m - 1), min(k0 + 4, m - 1)
+        for k0 in range(0, m, 5):
+            k1, k2, k3, k4 = min(k0 + 1, m - 1), min(k0 + 2, m - 1), min(k0 + 3, m - 1), min(k0 + 4, m - 1)
+            for a in range(0, q, 2):
+                b = min(a + 1, q - 1)
+                x, y = table[rows[e, a]], table[rows[e, b]]
                 x0 = x1 = x2 = x3 = x4 = y0 = y1 = y2 = y3 = y4 = zero
                 for j in range(d):
                     w0, w1, w2, w3, w4 = w[k0, j], w[k1, j], w[k2, j], w[k3, j], w[k4, j]

@@ -12,7 +12,7 @@ import math
 
 from array_api_compat import device
 
-from geomfsl.arrays import Array, as_float64, namespace
+from geomfsl.arrays import Array, as_float64, cast, namespace
 
 FLOAT64_TOLERANCE = 1e-13
 
@@ -23,16 +23,22 @@ def rank_tolerance(like: Array) -> float:
 
 
 def scatter_factor(vertices: Array, mean: Array) -> Array:
-    """(..., n, d), (..., 1, d) -> float64 F, (..., min(n − 1, d), d), with FᵀF = AᵀA."""
+    """(..., n, d), (..., 1, d) -> F, (..., min(n − 1, d), d), with FᵀF = AᵀA."""
     n, d = vertices.shape[-2:]
     root = math.sqrt(n)
     # The Householder reflection that sends the mean to the first row leaves n − 1 orthonormal contrasts.
-    contrasts = as_float64(vertices[..., 1:, :] - (mean + (vertices[..., :1, :] - mean) / (root + 1)))
+    contrasts = vertices[..., 1:, :] - (mean + (vertices[..., :1, :] - mean) / (root + 1))
     if n - 1 <= d:
         return contrasts
-    xp, scatter = namespace(vertices), contrasts.mT @ contrasts
+    xp, scatter = namespace(vertices), gram_matrix(contrasts.mT)
     varies = xp.linalg.trace(scatter)[..., None, None] > 0
     return xp.where(varies, ridge_cholesky(scatter, 0.0, FLOAT64_TOLERANCE).mT, 0.0)
+
+
+def gram_matrix(rows: Array) -> Array:
+    """In float64, so that rounding cannot make it indefinite by more than the tolerance."""
+    rows = as_float64(rows)
+    return rows @ rows.mT
 
 
 def ridge_cholesky(gram: Array, ridge: Array, tolerance: float) -> Array:
@@ -46,12 +52,13 @@ def ridge_cholesky(gram: Array, ridge: Array, tolerance: float) -> Array:
 
 def ridge_basis(factor: Array, ridge: Array, tolerance: float) -> Array:
     """B, shaped like the scatter factor, with h²(λ) = ‖r‖² − ‖Br‖². At λ = 0 its rows are orthonormal."""
-    return namespace(factor).linalg.inv(ridge_cholesky(factor @ factor.mT, ridge, tolerance)) @ factor
+    whitening = namespace(factor).linalg.inv(ridge_cholesky(gram_matrix(factor), ridge, tolerance))
+    return cast(whitening, factor.dtype) @ factor
 
 
 def ridge_log_determinant(factor: Array, ridge: Array) -> Array:
     """log det(I + AᵀA/λ), for λ > 0 of shape (...)."""
-    gram = factor @ factor.mT / ridge[..., None, None]
+    gram = gram_matrix(factor) / ridge[..., None, None]
     return namespace(factor).linalg.slogdet(gram + identity_like(gram))[1]
 
 
