@@ -1,0 +1,63 @@
+"""The estimator beside scikit-learn, the Bayes error beside gx2, and start-up beside NumPy's."""
+
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.timing import Race, class_features, seconds
+from geomfsl import theory
+
+
+def estimator_races() -> Iterator[Race]:
+    from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+
+    from geomfsl.estimators import FewShotClassifier
+
+    def fit_and_predict(make: Callable[[], Any], queries: np.ndarray) -> None:
+        make().fit(*support).predict(queries)
+
+    for dimension in (64, 640):
+        support = class_features(5, 5, dimension)
+        for count, target in ((75, 2), (100_000, 1)):
+            queries, _ = class_features(5, count // 5, dimension)
+            for method, peer in (("centroid", NearestCentroid), ("1nn", partial(KNeighborsClassifier, 1))):
+                makers = (partial(FewShotClassifier, method), peer)
+                ours, theirs = (seconds(partial(fit_and_predict, make, queries), 0.5) for make in makers)
+                yield Race(f"{method}, {count:,} queries, d = {dimension}", "scikit-learn", ours, theirs, target)
+
+
+def bayes_races() -> Iterator[Race]:
+    import gx2
+
+    def ours() -> float:
+        return theory.bayes_error(theory.GaussianClasses(means, covariances)).value
+
+    def theirs() -> float:
+        laws = means[0], covariances[0], means[1], covariances[1]
+        with warnings.catch_warnings(action="ignore"):
+            return gx2.norm_err(*laws, gx2.norm_class_opt_bd(*laws))
+
+    rng = np.random.default_rng(0)
+    for dimension in (2, 32, 512):
+        means = rng.standard_normal((2, dimension)) / dimension**0.5
+        roots = rng.standard_normal((2, dimension, dimension))
+        covariances = np.eye(dimension) + 2 * roots @ roots.mT / dimension**1.5
+        case = f"Bayes error, d = {dimension} (they differ by {abs(ours() - theirs()):.0e})"
+        yield Race(case, "gx2", seconds(ours), seconds(theirs), 2)
+
+
+def start_races() -> Iterator[Race]:
+    def launch(*arguments: str) -> float:
+        return seconds(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True))
+
+    numpy = launch("-c", "import numpy")
+    yield Race("import geomfsl", "import numpy", launch("-c", "import geomfsl"), numpy, 1 / 3)
+    yield Race(
+        "from geomfsl import evaluate", "import numpy", launch("-c", "from geomfsl import evaluate"), numpy, 1 / 3
+    )
+    yield Race("geomfsl --help", "import numpy", launch("-m", "realdata", "--help"), numpy, 1 / 3)
