@@ -37,7 +37,7 @@ class Setting:
         return Method(named.transform, replace(rule, **self.parameters))
 
     def __str__(self) -> str:
-        return " ".join([self.name, *(f"{name}={value:g}" for name, value in self.parameters.items())])
+        return " ".join([self.name, *(f"{name}={value:g}" for name, value in sorted(self.parameters.items()))])
 
 
 @dataclass(frozen=True)

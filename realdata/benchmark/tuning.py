@@ -1,4 +1,4 @@
-"""Chooses each row's setting on validation classes, one hyperparameter at a time."""
+"""Chooses each row's setting on validation classes, one hyperparameter at a time until none improves."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -52,10 +52,12 @@ def _search(row: Row, validation: SplitFeatures, task: dict[str, Any]) -> tuple[
             tried[str(setting)] = round(results["it"].accuracy, 5)
         return tried[str(setting)]
 
-    best = row.start
-    axes = ["transform", "regions", *row.grids]
-    for axis in [*axes, "regions"]:  # the best size can move with the other settings
-        best = max([best, *_neighbours(best, axis, row, validation.features.shape[-1], task["shots"])], key=accuracy)
+    best, before = row.start, None
+    while best != before:
+        before = best
+        for axis in ("transform", "regions", *row.grids):
+            others = _neighbours(best, axis, row, validation.features.shape[-1], task["shots"])
+            best = max([best, *others], key=accuracy)
     return best, tried
 
 

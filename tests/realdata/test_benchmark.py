@@ -1,0 +1,70 @@
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from geomfsl import InputError
+from realdata.benchmark.rows import SHIPPED_SETTINGS, Row, Setting, load_settings, rows_for
+from realdata.cli import app
+from realdata.datasets.features import SplitFeatures
+
+pytest.importorskip("torch")
+from realdata.benchmark import measure, tuning
+from realdata.networks.weights import SHIPPED, read_weights
+from realdata.training.recipes import RECIPES
+
+
+def test_the_simplex_reaches_the_papers_omniglot_figures(omniglot_folder, tmp_path):
+    records = json.loads((SHIPPED_SETTINGS / "omniglot-paper.json").read_text())
+    (tmp_path / "simplex.json").write_text(json.dumps([record for record in records if record["row"] == "Simplex"]))
+    arguments = ["benchmark", "omniglot", "--data", omniglot_folder, "--settings", tmp_path / "simplex.json"]
+    done = CliRunner().invoke(app, [*map(str, arguments), "--episodes", "500", "--json"], catch_exceptions=False)
+    measured = {(r["method"], r["ways"], r["shots"]): r["accuracy"] for r in json.loads(done.stdout)}
+    for task, published in {(5, 1): 0.946, (5, 5): 0.991, (20, 1): 0.857, (20, 5): 0.970}.items():
+        assert measured["simplex", *task] > published - 0.003
+
+
+def test_the_table_marks_what_is_quoted(omniglot_folder):
+    arguments = ["benchmark", "omniglot", "--data", str(omniglot_folder), "--episodes", "20"]
+    printed = CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    measured, quoted = printed.split("Quoted from other papers")
+    assert "[85.7]" in next(line for line in measured.splitlines() if line.startswith("Simplex"))
+    assert "Prototypical" in quoted
+    assert "Prototypical" not in measured
+
+
+def test_lakes_runs_refuse_weights_that_saw_their_alphabets(omniglot_folder):
+    with pytest.raises(InputError, match=r"Atlantean.*--weights lake"):
+        measure.measure_lake_runs("paper", omniglot_folder)
+
+
+def test_tuning_refuses_weights_that_saw_the_validation_classes():
+    with pytest.raises(InputError, match="--holdout"):
+        tuning.tune("omniglot", "paper", None, episodes=10)
+
+
+def test_the_search_finds_the_settings_that_the_data_call_for():
+    """Each class is one pattern, at a random place in the map and under a random gain."""
+    rng, labels = np.random.default_rng(0), np.repeat(range(5), 16)
+    maps = 0.3 * rng.normal(size=(80, 12, 25))
+    maps[np.arange(80), :, rng.integers(25, size=80)] += 2 * rng.normal(size=(5, 12))[labels]
+    maps = maps.reshape(80, 12, 5, 5) * rng.lognormal(0, 1, (80, 1, 1, 1))
+    row = Row(Setting("1nn"), transforms=("un", "l2n"))
+    best, tried = tuning._search(
+        row, SplitFeatures(maps, labels, maps.mean(0)), {"ways": 3, "shots": 1, "episodes": 20}
+    )
+    assert best == Setting("1nn", "l2n", "1x1")
+    assert tried[str(best)] == max(tried.values()) > tried["1nn"] + 0.3
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.safetensors")), ids=lambda path: path.stem)
+def test_shipped_weights_come_from_todays_recipes_and_have_settings(path):
+    from dataclasses import asdict
+
+    card = read_weights(path).card
+    recipe = RECIPES[card["dataset"], card["recipe"]["name"]]
+    assert card["recipe"] == json.loads(json.dumps(asdict(recipe)))
+    assert set(load_settings(recipe.dataset, recipe.name)) == {
+        (row, k) for row in rows_for(recipe.name) for k in (1, 5)
+    }
