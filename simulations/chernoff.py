@@ -12,7 +12,7 @@ from geomfsl import theory
 from geomfsl.errors import InputError
 from geomfsl.plots.decay import draw_decay, draw_slopes
 from geomfsl.plots.style import new_figure, style
-from geomfsl.shell.console import new_app, print_table, run
+from geomfsl.shell.console import print_table, run
 from geomfsl.transforms import TRANSFORMS
 from simulations import command
 from simulations.command import Result, select
@@ -20,18 +20,18 @@ from simulations.decay import measure_decay, print_decays, with_slope
 from simulations.populations import spaced_means
 from simulations.sweep import sweep
 
-_LARGEST_DIMENSION = 4096  # `whiten` makes d × d covariances
+_LARGEST_DIMENSION = 2048  # `whiten` makes d × d covariances
 
 
 @dataclass(frozen=True)
 class Settings:
-    classes: int = 2
-    dimension: int = 8
-    separation: float = 2.0
-    sparsity: int | None = None
-    offset: float = 0.5
-    variance_ratio: float = 2.0
-    seed: int = 0
+    classes: command.Classes = 2
+    dimension: command.Dimension = 8
+    separation: command.Separation = 2.0
+    sparsity: command.Sparsity = None
+    offset: command.Offset = 0.5
+    variance_ratio: Annotated[float, typer.Option(help="The last class's variance; the first's is 1.")] = 2.0
+    seed: command.Seed = 0
 
 
 def simulate(settings: Settings) -> Result:
@@ -75,28 +75,7 @@ def print_tables(result: Result) -> None:
     print_table("Without a transform", ["exponent", "nats"], rows)
 
 
-app = new_app()
-
-
-@app.command(help=__doc__)
-def main(
-    classes: command.Classes = Settings.classes,
-    dimension: command.Dimension = Settings.dimension,
-    separation: command.Separation = Settings.separation,
-    sparsity: command.Sparsity = Settings.sparsity,
-    offset: command.Offset = Settings.offset,
-    variance_ratio: Annotated[
-        float, typer.Option(help="The last class's variance; the first's is 1.")
-    ] = Settings.variance_ratio,
-    seed: command.Seed = Settings.seed,
-    out: command.Out = command.OUT,
-    json: command.Json = False,
-    workers: command.Workers = None,
-    scheduler: command.Scheduler = None,
-) -> None:
-    settings = Settings(classes, dimension, separation, sparsity, offset, variance_ratio, seed)
-    command.publish(partial(simulate, settings), figure, print_tables, out, json, workers, scheduler)
-
+app = command.simulator_app(__doc__, Settings, simulate, figure, print_tables)
 
 if __name__ == "__main__":
     run(app)

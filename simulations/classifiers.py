@@ -1,6 +1,7 @@
 """Where the simplex, the ridge simplex, the centroid and 1NN each win, over shots and the covariance's rank."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -14,7 +15,7 @@ from geomfsl.errors import InputError
 from geomfsl.plots.errors import draw_measured
 from geomfsl.plots.style import new_figure, style
 from geomfsl.plots.winners import draw_winners
-from geomfsl.shell.console import new_app, print_table, run
+from geomfsl.shell.console import print_table, run
 from geomfsl.theory import GaussianClasses
 from geomfsl.theory.estimate import Array, generator, standard_error, whole_number
 from simulations import command
@@ -28,14 +29,16 @@ METHODS = ("simplex", "ridge-simplex", "centroid", "1nn")
 
 @dataclass(frozen=True)
 class Settings:
-    classes: int = 5
-    dimension: int = 64
-    separation: float = 4.0
-    noise: float = 0.6
-    ranks: tuple[int, ...] | None = None  # powers of two up to the dimension
-    shots: tuple[int, ...] = (1, 2, 3, 5, 10, 20)
-    trials: int = 200
-    seed: int = 0
+    classes: command.Classes = 5
+    dimension: command.Dimension = 64
+    separation: command.Separation = 4.0
+    noise: Annotated[float, typer.Option(help="The share of the variance that is isotropic.")] = 0.6
+    ranks: Annotated[
+        Sequence[int], typer.Option("--rank", metavar="<int>", help="Repeat it for several; powers of two if unset.")
+    ] = ()
+    shots: command.Shots = (1, 2, 3, 5, 10, 20)
+    trials: command.Trials = 200
+    seed: command.Seed = 0
 
 
 def low_rank_classes(settings: Settings, rank: int) -> GaussianClasses:
@@ -104,30 +107,7 @@ def print_tables(result: Result) -> None:
     print_table(title, ["rank", "shots", *METHODS], rows)
 
 
-app = new_app()
-
-
-@app.command(help=__doc__)
-def main(
-    classes: command.Classes = Settings.classes,
-    dimension: command.Dimension = Settings.dimension,
-    separation: command.Separation = Settings.separation,
-    noise: Annotated[float, typer.Option(help="The share of the variance that is isotropic.")] = Settings.noise,
-    rank: Annotated[
-        list[int] | None, typer.Option(help="Rank of the rest; repeat it for several.", show_default="powers of two")
-    ] = None,
-    shots: command.Shots = [*Settings.shots],  # noqa: B006 (never changed)
-    trials: command.Trials = Settings.trials,
-    seed: command.Seed = Settings.seed,
-    out: command.Out = command.OUT,
-    json: command.Json = False,
-    workers: command.Workers = None,
-    scheduler: command.Scheduler = None,
-) -> None:
-    ranks = tuple(rank) if rank else None
-    settings = Settings(classes, dimension, separation, noise, ranks, tuple(shots), trials, seed)
-    command.publish(partial(simulate, settings), figure, print_tables, out, json, workers, scheduler)
-
+app = command.simulator_app(__doc__, Settings, simulate, figure, print_tables)
 
 if __name__ == "__main__":
     run(app)

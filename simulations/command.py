@@ -1,10 +1,11 @@
 """What the simulators' command lines and results share."""
 
 import dataclasses
+import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 from joblib import parallel_config
@@ -12,12 +13,11 @@ from matplotlib.figure import Figure
 
 from geomfsl.plots.style import style
 from geomfsl.shell.cluster import cluster
-from geomfsl.shell.console import note, print_json
+from geomfsl.shell.console import new_app, note, print_json
 from geomfsl.shell.files import atomic
 from geomfsl.version import __version__
 
 FORMAT_VERSION = 1
-OUT = Path("results")
 
 Record = dict[str, Any]
 Result = dict[str, Any]
@@ -27,14 +27,14 @@ Dimension = Annotated[int, typer.Option(help="Number of coordinates.")]
 Separation = Annotated[float, typer.Option(help="Distance between neighbouring means, in standard deviations.")]
 Sparsity = Annotated[int | None, typer.Option(help="The means differ in at most this many coordinates.")]
 Offset = Annotated[float, typer.Option(help="Added to every coordinate of every mean.")]
-Dimensions = Annotated[list[int], typer.Option(help="Number of coordinates; repeat it for several.")]
-Shots = Annotated[list[int], typer.Option(help="Support samples per class; repeat it for several.")]
+Dimensions = Annotated[
+    Sequence[int], typer.Option("--dimension", metavar="<int>", help="Number of coordinates; repeat it for several.")
+]
+Shots = Annotated[
+    Sequence[int], typer.Option(metavar="<int>", help="Support samples per class; repeat it for several.")
+]
 Trials = Annotated[int, typer.Option(help="Independent episodes at each point.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same numbers.")]
-Out = Annotated[Path, typer.Option(help="Folder for the figure and the JSON file.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the records as JSON instead of tables.")]
-Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Local processes.", show_default="all cores")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
 
 
 def as_result(simulation: str, settings: Any, records: Iterable[Record]) -> Result:
@@ -58,26 +58,51 @@ def with_interval(record: Record) -> str:
     return f"{100 * record['error']:.1f} ({100 * low:.1f}–{100 * high:.1f})"
 
 
-def publish(
-    simulate: Callable[[], Result],
+def simulator_app(
+    description: str,
+    settings_class: type,
+    simulate: Callable[[Any], Result],
     figure: Callable[[Result], Figure],
     print_tables: Callable[[Result], None],
-    out: Path,
-    as_json: bool,
-    workers: int | None,
-    scheduler: str | None,
-) -> None:
-    """Run a simulator, save its data and figure under its name, and print it."""
-    out.mkdir(parents=True, exist_ok=True)  # a bad folder should fail before the work, not after
-    with parallel_config(n_jobs=workers or -1), cluster(scheduler):
-        result = simulate()
+) -> typer.Typer:
+    """A command with an option for each field of the settings, which saves the result and prints it."""
+
+    def main(
+        out: Annotated[Path, typer.Option(help="Folder for the figure and the JSON file.")] = Path("results"),
+        as_json: Annotated[bool, typer.Option("--json", help="Print the records as JSON instead of tables.")] = False,
+        workers: Annotated[
+            int | None, typer.Option(min=1, max=256, help="Local processes; all cores if unset.")
+        ] = None,
+        scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+        **settings: Any,
+    ) -> None:
+        out.mkdir(parents=True, exist_ok=True)  # a bad folder should fail before the work, not after
+        with parallel_config(n_jobs=workers or -1), cluster(scheduler):
+            result = simulate(settings_class(**settings))
+        _save(result, figure, out)
+        if as_json:
+            print_json(result["records"])
+        else:
+            print_tables(result)
+
+    *shared, _ = inspect.signature(main).parameters.values()
+    options = [_as_option(field) for field in inspect.signature(settings_class).parameters.values()]
+    main.__signature__ = inspect.Signature([*options, *shared])  # type: ignore[attr-defined]
+    app = new_app()
+    app.command(help=description)(main)
+    return app
+
+
+def _as_option(field: inspect.Parameter) -> inspect.Parameter:
+    """Typer takes a repeated option only as a list."""
+    kind, option = get_args(field.annotation)
+    return field.replace(annotation=Annotated[list[int], option]) if kind == Sequence[int] else field
+
+
+def _save(result: Result, figure: Callable[[Result], Figure], out: Path) -> None:
     data, picture = (out / f"{result['simulation']}.{ending}" for ending in ("json", "png"))
     with atomic(data) as scratch:
         scratch.write_text(json.dumps(result, indent=2) + "\n")
     with atomic(picture) as scratch, style():
         figure(result).savefig(scratch)
-    if as_json:
-        print_json(result["records"])
-    else:
-        print_tables(result)
     note(f"Saved {picture} and {data}")

@@ -10,7 +10,7 @@ from geomfsl.errors import InputError
 from geomfsl.plots.decay import draw_decay
 from geomfsl.plots.errors import draw_limits, draw_measured, draw_predicted
 from geomfsl.plots.style import new_figure, style
-from geomfsl.shell.console import new_app, print_table, run
+from geomfsl.shell.console import print_table, run
 from simulations import command
 from simulations.command import Record, Result, percent, select
 from simulations.decay import measure_decay, print_decays, with_slope
@@ -24,14 +24,14 @@ _BEYOND_SAMPLING = (10**3, 10**4, 10**5, 10**6)
 
 @dataclass(frozen=True)
 class Settings:
-    classes: int = 2
-    dimensions: tuple[int, ...] = (2, 64)
-    separation: float = 3.0
-    sparsity: int | None = None
-    offset: float = 2.0
-    shots: tuple[int, ...] = (1, 2, 5, 10, 30, 100, 300)
-    trials: int = 600
-    seed: int = 0
+    classes: command.Classes = 2
+    dimensions: command.Dimensions = (2, 64)
+    separation: command.Separation = 3.0
+    sparsity: command.Sparsity = None
+    offset: command.Offset = 2.0
+    shots: command.Shots = (1, 2, 5, 10, 30, 100, 300)
+    trials: command.Trials = 600
+    seed: command.Seed = 0
 
 
 def simulate(settings: Settings) -> Result:
@@ -126,27 +126,7 @@ def print_tables(result: Result) -> None:
     print_decays("UN, d", [decay["dimension"] for decay in decays], decays)
 
 
-app = new_app()
-
-
-@app.command(help=__doc__)
-def main(
-    classes: command.Classes = Settings.classes,
-    dimension: command.Dimensions = [*Settings.dimensions],  # noqa: B006 (never changed)
-    separation: command.Separation = Settings.separation,
-    sparsity: command.Sparsity = Settings.sparsity,
-    offset: command.Offset = Settings.offset,
-    shots: command.Shots = [*Settings.shots],  # noqa: B006
-    trials: command.Trials = Settings.trials,
-    seed: command.Seed = Settings.seed,
-    out: command.Out = command.OUT,
-    json: command.Json = False,
-    workers: command.Workers = None,
-    scheduler: command.Scheduler = None,
-) -> None:
-    settings = Settings(classes, tuple(dimension), separation, sparsity, offset, tuple(shots), trials, seed)
-    command.publish(partial(simulate, settings), figure, print_tables, out, json, workers, scheduler)
-
+app = command.simulator_app(__doc__, Settings, simulate, figure, print_tables)
 
 if __name__ == "__main__":
     run(app)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from geomfsl import theory
 from geomfsl.plots.errors import draw_measured, draw_predicted
 from geomfsl.plots.style import REFERENCE, new_figure, style
-from geomfsl.shell.console import new_app, print_table, run
+from geomfsl.shell.console import print_table, run
 from geomfsl.theory.estimate import Array, whole_number
 from geomfsl.transforms import TRANSFORMS
 from simulations import command
@@ -33,10 +33,10 @@ _COLOUR = {"un": 0, "l2n": 1, "cl2n": 2, "center": 3}
 
 @dataclass(frozen=True)
 class Settings:
-    dimension: int = 400
-    separation: float = 6.0
-    trials: int = 400
-    seed: int = 0
+    dimension: command.Dimension = 400
+    separation: command.Separation = 6.0
+    trials: command.Trials = 400
+    seed: command.Seed = 0
 
 
 def simulate(settings: Settings) -> Result:
@@ -107,6 +107,7 @@ def figure(result: Result) -> Figure:
                 draw_measured(axes, records, x, name, position)
             floors = [record["bayes_error"] for record in select(result, kind="information")]
             axes.plot(floors, "_", color=REFERENCE, markersize=18, label="Bayes error")
+            axes.margins(x=0.08)
         else:
             _draw_curves(axes, _curves(result, part), x)
         axes.set(title=f"{part}. {title}", xlabel=label)
@@ -131,23 +132,7 @@ def print_tables(result: Result) -> None:
         print_table(f"{part}. {title}: error in per cent, with 95 % intervals", header, rows)
 
 
-app = new_app()
-
-
-@app.command(help=__doc__)
-def main(
-    dimension: command.Dimension = Settings.dimension,
-    separation: command.Separation = Settings.separation,
-    trials: command.Trials = Settings.trials,
-    seed: command.Seed = Settings.seed,
-    out: command.Out = command.OUT,
-    json: command.Json = False,
-    workers: command.Workers = None,
-    scheduler: command.Scheduler = None,
-) -> None:
-    settings = Settings(dimension, separation, trials, seed)
-    command.publish(partial(simulate, settings), figure, print_tables, out, json, workers, scheduler)
-
+app = command.simulator_app(__doc__, Settings, simulate, figure, print_tables)
 
 if __name__ == "__main__":
     run(app)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geomfsl.theory.estimate import Array, Estimate, generator, integrate
+from geomfsl.theory.estimate import Estimate, generator
 from geomfsl.theory.law import Gaussian
 from geomfsl.theory.model import GaussianClasses
 from geomfsl.theory.pair import Pair, tilt
@@ -86,18 +86,10 @@ def _between(mixture: Mixture, labels: tuple[int, int]) -> Chernoff:
 
 
 def _between_directions(mixture: Mixture, labels: tuple[int, int], tolerance: float, seed: int) -> Chernoff:
-    two = Mixture([mixture.laws[label] for label in labels], np.full(2, 0.5), directions=True)
-    tilted = TiltedDirections(two, (0, 1), generator(seed))
-
-    def log_weights(uniforms: Array) -> Array:
-        return tilted.log_weights(tilted.log_ratios(uniforms))
-
-    scale = tilted.log_overlap
-    if not tilted.trusted:  # a few points carry all the weight, so only 0 <= C <= C before is sure
-        ceiling = _between(mixture, labels).exponent
-        exponent = float(np.clip(-scale, 0, ceiling))
-        return Chernoff(exponent, max(exponent, ceiling - exponent), tilted.s, labels, "bounds")
-    cost = two.cost * math.comb(len(mixture.laws), 2)  # the pairs share one budget
-    overlap = integrate(lambda u: np.exp(log_weights(u) - scale), two.width, cost, tolerance, seed, unseen=0)
-    exponent = max(0.0, float(-scale - overlap.log_value))
-    return Chernoff(exponent, overlap.uncertainty / overlap.value + 1e-9, tilted.s, labels, overlap.method)
+    tilted = TiltedDirections(mixture, labels, tolerance, generator(seed))
+    exponent = max(0.0, -tilted.log_overlap)
+    if tilted.trusted:
+        return Chernoff(exponent, tilted.overlap_error + 1e-9, tilted.s, labels, "quasi-Monte Carlo")
+    ceiling = _between(mixture, labels).exponent  # a few points carry all the weight: only 0 <= C <= this is sure
+    exponent = min(exponent, ceiling)
+    return Chernoff(exponent, max(exponent, ceiling - exponent), tilted.s, labels, "bounds")

@@ -87,7 +87,9 @@ def gaussian_error(mixture: Mixture, observations: int, tolerance: float, seed: 
 def _sampled(mixture: Mixture, observations: int, tolerance: float, seed: int) -> Estimate:
     goal, rng = standard_error_goal(tolerance), generator(seed)
     tilted = {
-        pair: TiltedDirections(mixture, pair, rng) if mixture.directions else TiltedGaussian(mixture, pair)
+        pair: TiltedDirections(mixture, pair, tolerance / 2 / observations, rng)
+        if mixture.directions
+        else TiltedGaussian(mixture, pair)
         for pair in _pairs(mixture)
     }
     log_bounds = np.array([observations * law.log_overlap for law in tilted.values()])
@@ -96,8 +98,11 @@ def _sampled(mixture: Mixture, observations: int, tolerance: float, seed: int) -
         counted = np.exp(logs[:, 0] - logs[:, 0].max())
         return logs[:, 0].max() + math.log(counted.mean()), standard_error(counted) / counted.mean()
 
-    logs = _batches(mixture, observations, tilted.__getitem__, log_bounds, rng, lambda x: mean(x)[1] <= goal)
-    log_value, error = mean(logs)
+    drift = observations * softmax(log_bounds) @ [law.overlap_error for law in tilted.values()]
+    left = 0.85 * goal if mixture.directions else goal  # the rest is the drift's
+    logs = _batches(mixture, observations, tilted.__getitem__, log_bounds, rng, lambda x: mean(x)[1] <= left)
+    log_value, spread = mean(logs)
+    error = math.hypot(spread, drift)
     trusted = all(law.trusted for law in tilted.values())
     return Estimate.of_log(log_value, error if trusted else max(error, 1.0), "importance sampling")
 

@@ -76,11 +76,20 @@ def sufficient(model: GaussianClasses, directions: bool = False) -> Mixture:
     means, covariances = model.means - (0 if directions else model.centre), model.covariances
     if model.isotropic:
         laws = fold(means, covariances)
-    elif model.shared:
-        laws = fold(model.laws[0].whiten(means), np.ones(model.classes))
+    elif (multiples := _multiples_of_first(covariances)) is not None:
+        laws = fold(model.laws[0].whiten(means), multiples)
     elif covariances.ndim == 2 and not directions:
         differs = (np.ptp(means, axis=0) > 0) | (np.ptp(covariances, axis=0) > 0)
         laws = [Gaussian(*law) for law in zip(means[:, differs], covariances[:, differs], strict=True)]
     else:
         laws = model.laws
     return Mixture(laws, model.priors, directions)
+
+
+def _multiples_of_first(covariances: Array) -> Array | None:
+    """v with Σ_c = v_c Σ_0 to within rounding, if there is one."""
+    first, corners = covariances[0], covariances.reshape(len(covariances), -1)[:, 0]
+    scale = first if first.ndim == 1 else np.sqrt(np.outer(np.diag(first), np.diag(first)))
+    multiples = corners / corners[0]
+    alike = (np.all(np.abs(each / v - first) <= 1e-13 * scale) for each, v in zip(covariances, multiples, strict=True))
+    return multiples if all(alike) else None

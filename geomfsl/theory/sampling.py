@@ -44,9 +44,12 @@ def sampled_error(model: GaussianClasses, counts: Array, spreads: Array, toleran
     def batch() -> float:
         noise = np.stack([law.random_noise(_DRAWS, rng) for law in model.laws])
         points = (means[:, None] + np.hstack([noise, -noise])).reshape(-1, model.dimension)
-        classes = zip(model.laws, means, counts.astype(int), spreads, strict=True)
-        choices = np.argmin([nearest(points, *each) for each in classes], axis=0).reshape(model.classes, -1)
-        return model.priors @ np.mean(choices != np.arange(model.classes)[:, None], axis=1)
+        least, choices = np.full((len(points), 2 * sets), np.inf), np.zeros((len(points), 2 * sets), dtype=int)
+        for label, law in enumerate(model.laws):
+            distances = nearest(points, law, means[label], int(counts[label]), spreads[label])
+            choices[distances < least] = label
+            least = np.minimum(least, distances)
+        return model.priors @ np.mean(choices.reshape(model.classes, -1) != np.arange(model.classes)[:, None], axis=1)
 
     def uncertainty(errors: Array) -> float:
         return math.hypot(standard_error(errors), 1 / (queries * len(errors)))

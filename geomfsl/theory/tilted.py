@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp, softmax
 
-from geomfsl.theory.estimate import BUDGET, Array, power_of_two, uniform_stream
+from geomfsl.theory.estimate import BUDGET, Array, integrate, power_of_two, uniform_stream
 from geomfsl.theory.pair import Pair, tilt
 from geomfsl.theory.reduction import Mixture
 
@@ -32,7 +32,7 @@ class TiltedGaussian:
         ends = mixture.laws[pair[0]], mixture.laws[pair[1]]
         both = Pair(*ends)
         s = both.best_tilt()
-        self.law, self.log_overlap = tilt(*ends, s), -both.exponent(s)
+        self.law, self.log_overlap, self.overlap_error = tilt(*ends, s), -both.exponent(s), both.rounding
         self.laws = [*mixture.laws, self.law]
 
     def evidence(self, observations: int, count: int, rng: np.random.Generator) -> Array:
@@ -57,7 +57,8 @@ class TiltedGaussian:
 class TiltedDirections:
     """For projected normals Q* has no closed form: it is held as weights on draws from the Gaussians' own."""
 
-    def __init__(self, mixture: Mixture, pair: tuple[int, int], rng: np.random.Generator):
+    def __init__(self, mixture: Mixture, pair: tuple[int, int], tolerance: float, rng: np.random.Generator):
+        """`tolerance` is for `log_overlap`, log Z(s), whose error n observations multiply by n."""
         self.mixture, self.pair = mixture, pair
         self.size = min(_POOL, max(256, power_of_two(BUDGET / 200 / mixture.cost)))
         ends = mixture.laws[pair[0]], mixture.laws[pair[1]]
@@ -67,8 +68,17 @@ class TiltedDirections:
             pool = self._pool(rng)
             self.s = self._best_tilt(pool)
         weights = self.log_weights(pool)
-        self.log_overlap = float(logsumexp(weights)) - math.log(self.size)
         self.trusted = bool(1 / np.sum(softmax(weights) ** 2) > self.size / 50)
+        rough = float(logsumexp(weights)) - math.log(self.size)
+        overlap = integrate(
+            lambda uniforms: np.exp(self.log_weights(self.log_ratios(uniforms)) - rough),
+            mixture.width,
+            mixture.cost * math.comb(len(mixture.laws), 2),  # the pairs share one budget
+            tolerance,
+            seed=int(rng.integers(2**32)),
+            unseen=0,
+        )
+        self.log_overlap, self.overlap_error = rough + overlap.log_value, overlap.relative_uncertainty
 
     def log_ratios(self, uniforms: Array) -> Array:
         """(n, M): each class's log-density less the proposal's, at draws from the proposal."""
@@ -83,7 +93,7 @@ class TiltedDirections:
     def evidence(self, observations: int, count: int, rng: np.random.Generator) -> Array:
         pool = self._pool(rng)  # a new one each time, so that its error shows in the spread of the batches
         weights = self.log_weights(pool)
-        each = pool - (weights - logsumexp(weights) + math.log(self.size))[:, None]
+        each = pool - weights[:, None] + self.log_overlap
         if observations > self.size:
             return rng.multinomial(observations, softmax(weights), count) @ each
         draws = rng.choice(self.size, (count, observations), p=softmax(weights))

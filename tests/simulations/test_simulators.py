@@ -111,6 +111,12 @@ def test_bad_options_end_with_a_message(module, arguments, message, monkeypatch,
     assert not list(tmp_path.iterdir())
 
 
+def test_the_options_default_to_the_settings(monkeypatch, tmp_path):
+    monkeypatch.setattr(classifiers, "_measure", lambda *_, seed: np.zeros((4, 2)))
+    result = saved(classifiers, monkeypatch, tmp_path, "")
+    assert result == classifiers.simulate(classifiers.Settings())
+
+
 def test_empty_settings_are_refused():
     for settings in (nn_bounds.Settings(shots=()), nn_bounds.Settings(dimensions=())):
         with pytest.raises(InputError):

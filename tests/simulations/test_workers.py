@@ -38,7 +38,23 @@ def test_the_seed_alone_fixes_the_numbers():
 
 def test_two_dask_workers_give_the_same_numbers(tmp_path):
     with loopback_cluster(workers=2) as dask:
-        options = "--classes 3 --dimension 8 --shots 1 --shots 2 --shots 4 --trials 20 --seed 5 --json".split()
+        options = [
+            "--classes",
+            "3",
+            "--dimension",
+            "8",
+            "--shots",
+            "1",
+            "--shots",
+            "2",
+            "--shots",
+            "4",
+            "--trials",
+            "20",
+            "--seed",
+            "5",
+            "--json",
+        ]
         classifiers.app(
             [*options, "--out", str(tmp_path), "--scheduler", dask.scheduler_address], standalone_mode=False
         )

@@ -5,6 +5,7 @@ from scipy import integrate, optimize, special, stats
 from geomfsl import theory
 from geomfsl.theory import GaussianClasses
 from geomfsl.theory.radial import log_radial_integral
+from geomfsl.theory.transformed import observed
 from geomfsl.transforms import TRANSFORMS
 
 
@@ -66,7 +67,7 @@ def test_three_classes_of_directions_match_plain_sampling(new_case):
 
 def test_folding_the_unused_dimensions_changes_nothing_for_directions(new_case):
     case = new_case("isotropic", 2, 12, offset=0.4)
-    variances = np.diagonal(case.covariances, axis1=1, axis2=2) * (1 + 1e-9 * np.arange(12))
+    variances = np.diagonal(case.covariances, axis1=1, axis2=2) * (1 + 1e-9 * np.eye(2, 12))
     folded, whole = (
         theory.chernoff(model, "l2n", tolerance=1e-3) for model in (case.model, GaussianClasses(case.means, variances))
     )
@@ -90,6 +91,13 @@ def test_no_transform_adds_information(new_case, name):
     loss = theory.bayes_error(model, name, tolerance=1e-3).value - theory.bayes_error(model).value
     fall = theory.chernoff(model).exponent - theory.chernoff(model, name, tolerance=1e-3).exponent
     assert min(loss, fall) > 1e-3 if "l2n" in name else max(abs(loss), abs(fall)) < 1e-10
+
+
+def test_whitened_isotropic_classes_are_still_reduced_to_a_few_coordinates(new_case):
+    model = new_case("isotropic", 3, 200).model
+    plain, whitened = (theory.bayes_error(model, name, tolerance=1e-3) for name in ("un", "whiten"))
+    assert observed(model, "whiten").width == 3
+    assert abs(plain.value - whitened.value) < 4 * np.hypot(plain.uncertainty, whitened.uncertainty)
 
 
 def test_l2n_keeps_almost_everything_in_4096_dimensions_unless_length_is_the_signal():
