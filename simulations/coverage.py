@@ -14,7 +14,7 @@ from geomfsl.evaluation.episodes import Task, check_count
 from geomfsl.evaluation.evaluate import evaluate
 from geomfsl.evaluation.results import Evaluation
 from geomfsl.plots.style import BAND, REFERENCE, new_figure, series, style
-from geomfsl.shell.console import new_app, print_table, run
+from geomfsl.shell.console import print_table, run
 from simulations import command
 from simulations.command import Record, Result, select
 from simulations.sweep import sweep
@@ -77,17 +77,18 @@ REGIMES = {
 
 @dataclass(frozen=True)
 class Settings:
-    regimes: tuple[str, ...] = tuple(REGIMES)
-    repeats: int = 500
-    seed: int = 0
+    regimes: Annotated[list[str] | None, typer.Argument(help=f"Default: all of {', '.join(REGIMES)}.")] = None
+    repeats: Annotated[int, typer.Option(help="Evaluations for each coverage.")] = 400
+    seed: command.Seed = 0
 
 
 def simulate(settings: Settings) -> Result:
     """A record for each regime and kind of interval."""
     check_count("repeats", settings.repeats, least=2)
-    if unknown := [name for name in settings.regimes if name not in REGIMES]:
+    names = settings.regimes or list(REGIMES)
+    if unknown := [name for name in names if name not in REGIMES]:
         raise InputError(f"There is no regime {unknown[0]!r}. Choose from: {', '.join(REGIMES)}.")
-    points = [partial(_measure, name, settings.repeats) for name in settings.regimes]
+    points = [partial(_measure, name, settings.repeats) for name in names]
     outcomes = sweep(points, settings.seed, "Repeating evaluations")
     return command.as_result("coverage", settings, [record for records in outcomes for record in records])
 
@@ -97,9 +98,10 @@ def _measure(name: str, repeats: int, seed: int) -> list[Record]:
     regime, rng = REGIMES[name], np.random.default_rng(seed)
     means = regime.means(rng)
     fixed, few = regime.sample(means, rng), min(regime.episodes, MOST_REPEATED_EPISODES)
-    same_images = [_estimates(regime.evaluate(fixed, few, repeat)) for repeat in range(repeats)]
+    same_images = [_estimates(regime.evaluate(fixed, few, repeat), "episodes") for repeat in range(repeats)]
     new_images = [
-        _estimates(regime.evaluate(regime.sample(means, rng), regime.episodes, repeat)) for repeat in range(repeats)
+        _estimates(regime.evaluate(regime.sample(means, rng), regime.episodes, repeat), *KINDS)
+        for repeat in range(repeats)
     ]
     return [
         {"regime": name, "kind": "episodes", "episodes": few} | _coverage(same_images, "episodes"),
@@ -109,11 +111,11 @@ def _measure(name: str, repeats: int, seed: int) -> list[Record]:
     ]
 
 
-def _estimates(results: Evaluation) -> dict[str, list[tuple[float, ...]]]:
+def _estimates(results: Evaluation, *kinds: str) -> dict[str, list[tuple[float, ...]]]:
     """By kind of interval, (estimate, low, high) for each method and then each pair."""
     estimates: list[tuple[float, object]] = [(result.accuracy, result) for result in results.values()]
     estimates += [(pair.difference, pair) for pair in (results.compare(*names) for names in combinations(METHODS, 2))]
-    return {kind: [(value, *getattr(of, name)) for value, of in estimates] for kind, name in KINDS.items()}
+    return {kind: [(value, *getattr(of, KINDS[kind])) for value, of in estimates] for kind in kinds}
 
 
 def _coverage(repeats: list[dict[str, list[tuple[float, ...]]]], kind: str) -> Record:
@@ -172,22 +174,7 @@ def _range(by_method: dict[str, float]) -> str:
     return f"{100 * min(by_method.values()):.1f}–{100 * max(by_method.values()):.1f}"
 
 
-app = new_app()
-
-
-@app.command(help=__doc__)
-def main(
-    regimes: Annotated[list[str] | None, typer.Argument(help=f"Default: all of {', '.join(REGIMES)}.")] = None,
-    repeats: Annotated[int, typer.Option(help="Evaluations for each coverage.")] = Settings.repeats,
-    seed: command.Seed = Settings.seed,
-    out: command.Out = command.OUT,
-    json: command.Json = False,
-    workers: command.Workers = None,
-    scheduler: command.Scheduler = None,
-) -> None:
-    settings = Settings(tuple(regimes or REGIMES), repeats, seed)
-    command.publish(partial(simulate, settings), figure, print_tables, out, json, workers, scheduler)
-
+app = command.simulator_app(__doc__, Settings, simulate, figure, print_tables)
 
 if __name__ == "__main__":
     run(app)

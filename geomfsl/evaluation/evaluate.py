@@ -77,4 +77,8 @@ def _moved(features: Array, device: str) -> Array:
         raise InputError("A GPU needs PyTorch. Install it with `pip install 'geomfsl[torch]'`.") from error
     if int(str(device).partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
         raise InputError(f"There is no device {device}: PyTorch finds {count} CUDA GPUs. Use the device cpu.")
-    return torch.asarray(features, device=device)
+    return (
+        features.to(device)
+        if torch.is_tensor(features)
+        else torch.tensor(np.ascontiguousarray(features), device=device)
+    )

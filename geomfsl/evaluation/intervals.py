@@ -52,6 +52,7 @@ def wilson_interval(accuracy: float, spread: Spread, items: int) -> Interval:
     if math.isinf(spread.variance):
         return 0.0, 1.0
     trials = (accuracy * (1 - accuracy) + 1 / items) / (spread.variance + 1 / items**2)
-    trials *= (Spread(0, math.inf).quantile() / spread.quantile()) ** 2
+    # Fewer again if the variance is known less well than that of independent items would be.
+    trials *= (Spread(0, items - 1).quantile() / spread.quantile()) ** 2
     low, high = proportion_confint(accuracy * trials, trials, ALPHA, method="wilson")
     return min(float(low), accuracy), max(float(high), accuracy)

@@ -21,7 +21,7 @@ from geomfsl.evaluation.intervals import Spread
 # A shot that helps one particular query shows in the influence of both. Random signs on the queries measure this
 # double count. Removing it all leaves a variance so noisy that small sets are covered too seldom, so a share stays.
 SIGN_DRAWS = 8
-DOUBLE_COUNT_KEPT = 0.4
+DOUBLE_COUNT_KEPT = 0.3
 # A query's difficulty is its mean residual in the other episodes, shrunk by this many imagined zeros.
 IMAGINED_QUERIES = 2
 
@@ -48,13 +48,14 @@ class Jackknife:
         self._shots = csr_array((np.ones(len(first_shots)), where), shape=(unit_count, len(stratum)))
         self._shots_per_way = self._shots.sum(axis=0)
         self._appearances = _number_within_episodes(self._queries.reshape(episodes.queries.shape))[0]
-        self._times_elsewhere = self._elsewhere(np.ones(len(self._queries)))
+        self._times_elsewhere = self._elsewhere(np.ones((len(stratum), episodes.queries.shape[2])))
 
-        # With n units, k of them shots, deleting one leaves (n − k − 1)/n of the stratum's own decisions and
-        # (n − k)/n of the others.
+        # With n units, k of them shots, deleting one leaves (n − 1)/n of the stratum's queries, (n − k − 1)/n of its
+        # own decisions and (n − k)/n of the others.
         visits = np.bincount(stratum[first_ways], minlength=len(sizes))
         unused = sizes - np.bincount(stratum, self._shots_per_way, len(sizes)) / np.maximum(visits, 1)
         deletable = unused > 1.5
+        self._query_scale = (sizes / np.maximum(sizes - 1, 1))[stratum, None]
         self._own_scale = (sizes / np.maximum(unused - 1, 0.5))[stratum, None]
         self._other_scale = (sizes / unused)[stratum, None]
         self._weights = (deletable * np.sqrt(1 - 1 / sizes) / episodes.queries.size)[stratum, None]
@@ -75,10 +76,10 @@ class Jackknife:
         """
         by_way = outcomes.reshape(len(self._classes), -1)
         residuals = by_way - self._class_means(by_way.mean(axis=1, keepdims=True))
-        difficulty = self._elsewhere(residuals.ravel()) / (self._times_elsewhere + IMAGINED_QUERIES)
-        surprises = residuals - difficulty.reshape(residuals.shape)
+        difficulty = self._elsewhere(residuals) / (self._times_elsewhere + IMAGINED_QUERIES)
+        surprises = residuals - difficulty
 
-        as_query, query_square = self._as_query(residuals + (self._own_scale - 1) * surprises)
+        as_query, query_square = self._as_query(self._query_scale * difficulty + self._own_scale * surprises)
         as_shot, shot_squares = self._as_shot(surprises, len(outcomes))
         double_count = max(0.0, shot_squares[1:].mean())
         shot_square = max(0.0, shot_squares[0] - double_count) + DOUBLE_COUNT_KEPT * double_count
@@ -114,8 +115,8 @@ class Jackknife:
 
     def _elsewhere(self, values: np.ndarray) -> np.ndarray:
         """For each query, the total over its unit's queries in the other episodes."""
-        units, appearances = self._queries, self._appearances
-        return np.bincount(units, values)[units] - np.bincount(appearances, values)[appearances]
+        everywhere, here = (np.bincount(keys, values.ravel())[keys] for keys in (self._queries, self._appearances))
+        return (everywhere - here).reshape(values.shape)
 
     def _class_means(self, by_way: np.ndarray) -> np.ndarray:
         return (self._by_class @ by_way)[self._classes] / np.bincount(self._classes)[self._classes, None]

@@ -200,6 +200,13 @@ class Evaluation(Mapping[str, Result]):
         """Every pair, the better method first."""
         return [self.compare(a.method, b.method) for a, b in combinations(self.ranking, 2)]
 
+    @property
+    def identical(self) -> list[list[str]]:
+        """Each set of two or more methods that made all the same decisions."""
+        firsts = self._first_alike
+        sets = ([name for name in self if firsts[name] == first] for first in self)
+        return [names for names in sets if len(names) > 1]
+
     def records(self) -> list[dict[str, Any]]:
         """Each result's record, best first, with its recall, confusions and differences from the other methods."""
         return [

@@ -19,22 +19,18 @@ def setting(results: Evaluation) -> str:
 
 
 def conclusion(results: Evaluation) -> list[str]:
-    """In sentences, which method leads and over which others its lead is real."""
+    """In sentences, which method leads and over which others its lead is real, and which are identical."""
     best, *others = results.ranking
     sentences = [
         f"{best.method} {'ranks first with' if others else 'scores'} {100 * best.accuracy:.1f} %. "
         f"On new images of these classes, expect {_span(best.new_images_interval)} %."
     ]
     pairs = [results.compare(best.method, other.method) for other in others]
-    openings = {
-        "identical": "It makes the same decisions as",
-        "real": "Its lead is real over",
-        "unproven": "These data cannot tell it from",
-    }
+    openings = {"real": "Its lead is real over", "unproven": "These data cannot tell it from"}
     for verdict, opening in openings.items():
         if names := [pair.second for pair in pairs if _verdict(pair) == verdict]:
             sentences.append(f"{opening} {', '.join(names)}.")
-    return sentences
+    return sentences + [f"Identical in every decision: {', '.join(names)}." for names in results.identical]
 
 
 def ranking(results: Evaluation) -> Table:
@@ -71,9 +67,12 @@ def recall(result: Result, most: int) -> Table:
 
 
 def confusions(result: Result, most: int) -> Table:
-    rows = [[f"{pair.label} → {pair.mistaken_for}", f"{100 * pair.rate:.1f}"] for pair in result.most_confused(most)]
-    title = "Most confused, in per cent of the class's queries when both are in an episode"
-    return Table(title, ["class → mistaken for", "rate"], rows)
+    rows = [
+        [f"{pair.label} → {pair.mistaken_for}", f"{100 * pair.rate:.1f}", f"{pair.errors:,}"]
+        for pair in result.most_confused(most)
+    ]
+    title = "Most confused; the rate is in per cent of the class's queries when both are in an episode"
+    return Table(title, ["class → mistaken for", "rate", "errors"], rows)
 
 
 def _verdict(pair: Comparison) -> str:

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from geomfsl import InputError, evaluate, rank_methods
+from geomfsl.evaluation.episodes import Task
+from geomfsl.methods import default_method
+
+
+def data(*sizes, dimension=8):
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(len(sizes), dimension))[classes] + rng.normal(size=(len(classes), dimension))
+    return features, [f"kind {c}" for c in classes]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "asked", "task"),
+    [
+        ((8, 8, 8), {}, Task(3, 4, 4)),
+        ((50,) * 7, {}, Task(5, 5, 15)),
+        ((2, 50), {}, Task(2, 1, 1)),
+        ((8, 8, 8), {"shots": 1}, Task(3, 1, 7)),
+        ((8, 8, 8), {"queries": 6, "ways": 2}, Task(2, 2, 6)),
+    ],
+)
+def test_the_task_fits_the_data(sizes, asked, task):
+    results = rank_methods(*data(*sizes), "1nn", episodes=20, seed=3, **asked)
+    assert results.records()[0]["notes"][0].startswith("Chose")
+    assert results["1nn"].record() == evaluate(*data(*sizes), "1nn", **vars(task), episodes=20, seed=3)["1nn"].record()
+
+
+@pytest.mark.parametrize(("asked", "message"), [({"shots": 8}, "has 8 items"), ({"ways": 4}, "at most 3 ways")])
+def test_what_is_asked_for_is_never_changed(asked, message):
+    with pytest.raises(InputError, match=message):
+        rank_methods(*data(8, 8, 8), **asked)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.integers(1, 12), min_size=2, max_size=7), min_size=2, max_size=6))
+def test_the_chosen_task_can_be_drawn_from_any_groups(group_sizes):
+    flat = [size for sizes in group_sizes for size in sizes]
+    features, labels = data(*map(sum, group_sizes))
+    result = rank_methods(features, labels, "1nn", groups=np.repeat(range(len(flat)), flat), episodes=5)["1nn"]
+    low, high = result.new_images_interval
+    assert 0 <= low <= result.accuracy <= high <= 1
+
+
+def test_a_class_of_one_is_left_out_by_name():
+    results = rank_methods(*data(8, 1, 8), "1nn", episodes=20)
+    assert results.notes[0].startswith("Left out 'kind 1'")
+    assert list(results["1nn"].recall) == ["kind 0", "kind 2"]
+    with pytest.raises(InputError, match="Add some to 'kind 1'"):
+        rank_methods(*data(8, 1))
+    with pytest.raises(InputError, match="second class"):
+        rank_methods(*data(8))
+
+
+@pytest.mark.parametrize(
+    ("base_rows", "transforms", "reason"),
+    [(0, set(), "no base features"), (1, {"cl2n"}, "only the mean"), (40, {"cl2n", "zscore", "whiten"}, "Chose")],
+)
+def test_methods_that_need_a_base_are_left_out_and_named(base_rows, transforms, reason):
+    results = rank_methods(*data(8, 8, 8), base=data(base_rows)[0] if base_rows else None, episodes=10)
+    assert {name.split("+")[0] for name in results} & {"cl2n", "zscore", "whiten"} == transforms
+    assert reason in results.notes[-1]
+    assert next(iter(results)) == default_method(bool(base_rows))
+
+
+def test_few_dimensions_leave_out_the_simplex():
+    results = rank_methods(*data(30, 30, dimension=2), episodes=10)
+    assert "l2n+simplex" not in results
+    assert "l2n+simplex" in results.notes[-1]
