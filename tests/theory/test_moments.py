@@ -39,7 +39,7 @@ def test_the_margins_have_the_moments_of_sampled_ones(transform, shots):
     sampled = distances[[2, 0]] - distances[1]
 
     mean, covariance = margins(*CentroidDistances(moments, shots).of_query(1, np.array([[2, 0]])))
-    np.testing.assert_allclose(mean, sampled.mean(axis=1), rtol=0.02)
+    assert np.all(abs(mean - sampled.mean(axis=1)) < 4 * sampled.std(axis=1) / np.sqrt(count))
     np.testing.assert_allclose(covariance, np.cov(sampled), rtol=0.03)
 
 
