@@ -45,4 +45,17 @@ QUOTED = {
     ),
 }
 
+# The simplex paper's Table 1, on miniImageNet's validation classes: (region size, shots) -> accuracy.
+REGION_SIZES = {
+    (1, 1): 40.88,
+    (2, 1): 42.66,
+    (2, 5): 58.21,
+    (3, 1): 42.34,
+    (3, 5): 58.98,
+    (4, 1): 40.76,
+    (4, 5): 58.02,
+    (5, 1): 32.85,
+    (5, 5): 58.63,
+}
+
 LAKE_RUN_ERRORS = {"BPL": 3.3, "People": 4.5, "Siamese network": 8.0, "ConvNet": 13.5, "Modified Hausdorff": 38.8}
