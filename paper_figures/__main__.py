@@ -8,14 +8,16 @@ import typer
 
 from geomfsl.errors import InputError
 from geomfsl.shell.console import new_app, note, run
-from paper_figures import DEFAULT_EPISODES, NAMES, SIMULATORS
+from paper_figures import DEFAULT_EPISODES, NAMES, ON_REQUEST, SIMULATORS
 
 app = new_app()
 
 
 @app.command(help=__doc__)
 def main(
-    names: Annotated[list[str] | None, typer.Argument(help=f"Default: all. {', '.join(NAMES)}.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(NAMES)}. Default: all but {', '.join(ON_REQUEST)}.")
+    ] = None,
     data: Annotated[
         Path | None,
         typer.Option(
@@ -36,7 +38,7 @@ def main(
     out.mkdir(parents=True, exist_ok=True)  # a bad folder should fail before the work, not after
     study, made = Study(data, episodes), 0
     left_out: dict[str, list[str]] = {}  # by reason
-    for name in dict.fromkeys(names or NAMES):
+    for name in dict.fromkeys(names or (name for name in NAMES if name not in ON_REQUEST)):
         note(f"Making {name}")
         study.skipped.clear()
         try:
