@@ -1,0 +1,1 @@
+"""Labels, confidences and outlier flags for new items, from a labelled support set."""

@@ -1,0 +1,46 @@
+"""Any number of queries in bounded memory: each block is checked and answered while it is in cache."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from geomfsl.arrays import BLOCK_VALUES, check_features, to_numpy
+from geomfsl.errors import InputError
+from geomfsl.threads import single_threaded_blas
+
+FEWEST_ROWS = 64
+THREADED_BLOCKS = 8  # fewer do not pay for starting threads
+MOST_THREADS = 8
+
+
+def answer_in_blocks(
+    answer: Callable[[np.ndarray], np.ndarray], queries: Any, item_shape: tuple[int, ...], ways: int
+) -> np.ndarray:
+    """`answer` takes finite rows, (q, d), and gives one result for each."""
+    if not isinstance(queries, np.ndarray) or queries.ndim < 2 or queries.size == 0:
+        queries = to_numpy(check_features(queries, "queries"))
+    if queries.shape[1:] != item_shape:
+        raise InputError(
+            f"Each query has shape {queries.shape[1:]} but each support item has {item_shape}. "
+            "Both must come from the same backbone."
+        )
+    step = max(FEWEST_ROWS, BLOCK_VALUES // max(math.prod(item_shape), ways))
+
+    def answer_block(start: int) -> np.ndarray:
+        try:
+            block = check_features(queries[start : start + step], "queries")
+        except InputError:
+            check_features(queries, "queries")  # its message counts the rows from the first query
+            raise
+        return answer(block.reshape(len(block), -1))
+
+    first, starts = answer_block(0), range(step, len(queries), step)  # whatever is lazy is learnt here, once
+    if len(starts) < THREADED_BLOCKS:
+        return np.concatenate([first, *map(answer_block, starts)])
+    from joblib import cpu_count
+
+    with single_threaded_blas(), ThreadPoolExecutor(min(MOST_THREADS, cpu_count())) as threads:
+        return np.concatenate([first, *threads.map(answer_block, starts)])

@@ -1,0 +1,215 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+import geomfsl
+from geomfsl import InputError
+from geomfsl.classifiers import CLASSIFIERS, Centroid
+from geomfsl.prediction import blocks
+from geomfsl.prediction.confidence import fit_sharpness
+from geomfsl.prediction.folds import MOST_SCORED, MOST_SCORES, Folds, HeldOut
+
+
+def task(rng, sizes, dimension=32, separation=0.5, queries=20):
+    """Support, labels, queries and their truth, from Gaussian classes."""
+    means = separation * rng.normal(size=(len(sizes), dimension))
+    labels, truth = np.repeat(np.arange(len(sizes)), sizes), np.repeat(np.arange(len(sizes)), queries)
+    support, asked = (means[classes] + rng.normal(size=(len(classes), dimension)) for classes in (labels, truth))
+    return support, labels, asked, truth
+
+
+def repeated(sizes, episodes, method=None, **shape):
+    """Confidence, rightness and flags, each (episodes, queries)."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(episodes):
+        support, labels, queries, truth = task(rng, sizes, **shape)
+        answer = geomfsl.predict(support, labels, queries, method=method)
+        found.append([answer.confidence, answer.labels == truth, answer.outlier])
+    return np.moveaxis(found, 1, 0)
+
+
+def test_labels_are_the_nearest_mean_in_predictive_variances():
+    support, labels, queries, _ = task(np.random.default_rng(0), [7, 1, 50, 2])
+    support, unit = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (support, queries))
+    distances = [((unit - support[labels == c].mean(0)) ** 2).sum(1) / (1 + 1 / np.sum(labels == c)) for c in range(4)]
+    names = np.array(["d", "007", "é", "a"])
+    found = geomfsl.predict(support, names[labels], queries)
+    assert found.labels.tolist() == names[np.argmin(distances, axis=0)].tolist()
+    assert (found.method, found.held_out) == ("l2n+fair-centroid", 59)
+
+
+@pytest.mark.parametrize("method", [None, "1nn", "cosine", "simplex", "mahalanobis", "micl"])
+def test_confidence_is_calibrated_at_five_shots(method):
+    confidence, right, _ = repeated([5] * 5, 50, method)
+    for low, high in [(0, 0.6), (0.6, 1.01)]:
+        chosen = (low <= confidence) & (confidence < high)
+        assert abs(confidence[chosen].mean() - right[chosen].mean()) < 0.07
+
+
+def test_votes_give_a_coarse_confidence_that_is_right_on_average():
+    confidence, right, _ = repeated([5] * 5, 30, "knn")
+    assert abs(confidence.mean() - right.mean()) < 0.05
+
+
+def test_one_example_beside_fifty():
+    confidence, right, flagged = repeated([1, 50], 60)
+    assert min(right[:, :20].mean(), right[:, 20:].mean()) > 0.75
+    assert repeated([1, 50], 10, "l2n+centroid")[1][:, :20].mean() < 0.4
+    assert abs(confidence.mean() - right.mean()) < 0.05
+    assert flagged.mean() < 0.05
+
+
+def test_one_example_of_every_class_gives_a_rough_confidence_and_few_flags():
+    confidence, right, flagged = repeated([1] * 5, 60)
+    assert abs(confidence.mean() - right.mean()) < 0.1
+    assert confidence[right == 1].mean() > confidence[right == 0].mean() + 0.05
+    assert flagged.mean() < 0.01
+
+
+def test_meaningless_labels_give_a_confidence_near_chance():
+    confidence, _, _ = repeated([20] * 4, 10, separation=0)
+    assert confidence.mean() < 0.33
+
+
+def test_the_sharpness_of_scores_that_are_log_probabilities_is_recovered():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(4, 4000))
+    classes = (softmax(2 * scores, axis=0).cumsum(axis=0) < rng.random(4000)).sum(axis=0)
+    assert fit_sharpness(HeldOut(scores, classes)) == pytest.approx(2, rel=0.06)
+
+
+@pytest.mark.parametrize("dimension", [2, 16, 200])
+def test_false_alarms_stay_under_the_stated_share(dimension):
+    assert repeated([5] * 5, 40, dimension=dimension, separation=3)[2].mean() < 0.05
+
+
+def test_items_of_a_far_class_are_flagged():
+    support, labels, queries, truth = task(np.random.default_rng(0), [5] * 6, separation=2)
+    found = geomfsl.predict(support[labels < 5], labels[labels < 5], queries)
+    assert found.outlier[truth == 5].all()
+    assert found.outlier[truth < 5].mean() < 0.1
+
+
+@pytest.mark.parametrize("sizes", [[1, 1], [1, 1, 1, 1], [1, 50], [5, 5, 5]])
+def test_a_far_item_is_flagged_though_unit_length_would_hide_it(sizes):
+    support, labels, _, _ = task(np.random.default_rng(0), sizes)
+    assert geomfsl.predict(support, labels, [support[0], 30 * support[0]]).outlier.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("method", [None, *CLASSIFIERS])
+def test_an_answer_depends_on_no_other_query_nor_on_the_order_of_the_support(method):
+    rng = np.random.default_rng(0)
+    support, labels, queries, _ = task(rng, [1, 3, 8], queries=3)
+    alone = geomfsl.predict(support, labels, queries[:2], method=method)
+    order = rng.permutation(len(labels))
+    among = geomfsl.predict(support[order], labels[order], np.concatenate([queries, 100 * queries]), method=method)
+    assert alone.labels.tolist() == among.labels[:2].tolist()
+    assert alone.outlier.tolist() == among.outlier[:2].tolist()
+    np.testing.assert_allclose(alone.confidence, among.confidence[:2], rtol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e20])
+def test_the_scale_of_the_features_does_not_matter(scale):
+    support, labels, queries, _ = task(np.random.default_rng(0), [2, 3, 8])
+    plain, scaled = (geomfsl.predict(s * support, labels, s * queries, method="1nn") for s in (1, scale))
+    np.testing.assert_allclose(plain.confidence, scaled.confidence, rtol=1e-9)
+    assert plain.outlier.tolist() == scaled.outlier.tolist()
+
+
+def test_copies_and_groups_do_not_inflate_confidence_or_flags():
+    rng = np.random.default_rng(0)
+    support, labels, queries, _ = task(rng, [5] * 4)
+    once = geomfsl.predict(support, labels, queries, method="1nn")
+    copies, labels, groups = np.tile(support, (3, 1)), np.tile(labels, 3), np.tile(np.arange(20), 3)
+    exact = geomfsl.predict(copies, labels, queries, method="1nn")
+    np.testing.assert_allclose(exact.confidence, once.confidence, rtol=1e-6)
+    assert exact.outlier.tolist() == once.outlier.tolist()
+    near = copies + 1e-3 * rng.normal(size=copies.shape)
+    grouped, ungrouped = (geomfsl.predict(near, labels, queries, method="1nn", groups=g) for g in (groups, None))
+    assert abs(grouped.confidence.mean() - once.confidence.mean()) < 0.08
+    assert ungrouped.confidence.mean() > once.confidence.mean() + 0.08
+
+
+@given(st.lists(st.integers(1, 7), min_size=2, max_size=4), st.integers(1, 3), st.integers(1, 3), st.integers(0, 99))
+def test_degenerate_supports_give_valid_answers(sizes, dimension, levels, seed):
+    rng, labels = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    support = rng.integers(levels, size=(len(labels), dimension))
+    with np.errstate(invalid="raise", divide="raise"):
+        found = geomfsl.predict(support, labels, np.concatenate([support, -support]))
+    assert np.all((found.confidence >= 1 / len(sizes) - 1e-12) & (found.confidence <= 1))
+
+
+@pytest.mark.parametrize("sizes", [[10, 10], [1, 50]])
+def test_the_default_keeps_length_where_it_tells_the_classes_apart(sizes):
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], sizes)
+    support = np.array([[5.0, 5], [15, 15]])[labels] + rng.normal(size=(len(labels), 2))
+    found = geomfsl.predict(support, labels, [[5, 6], [6, 5], [15, 16], [16, 15]])
+    assert (found.method, found.labels.tolist()) == ("fair-centroid", [0, 0, 1, 1])
+
+
+def test_a_base_centres_and_maps_reach_the_regions():
+    support, labels, queries, truth = task(np.random.default_rng(0), [1, 4], dimension=128, separation=2)
+    support, queries = (50 + x.reshape(-1, 8, 4, 4) for x in (support, queries))
+    assert geomfsl.predict(support, labels, queries, np.full((8, 4, 4), 50)).method == "cl2n+fair-centroid"
+    assert geomfsl.predict(support, labels, queries, method="1nn@3x3").labels.tolist() == truth.tolist()
+
+
+def test_a_large_class_is_thinned_in_every_fold():
+    labels = np.repeat([0, 1], [20_000, 3])
+    folds = Folds(np.random.default_rng(0).normal(size=(len(labels), 2)), labels)
+    assert MOST_SCORED / 4 < len(folds.scored) <= MOST_SCORED
+    assert set(folds.ranks[folds.scored] % 5) == {0, 1, 2, 3, 4}
+    assert np.sum(labels[folds.scored] == 1) == 3
+
+
+def test_thousands_of_classes_are_calibrated_on_a_sample():
+    support, labels, queries, truth = task(np.random.default_rng(0), [3] * 1000, 16, separation=2, queries=1)
+    found = geomfsl.predict(support, labels, queries)
+    assert found.held_out * 1000 <= MOST_SCORES
+    assert abs(found.confidence.mean() - np.mean(found.labels == truth)) < 0.05
+
+
+def test_blocks_on_threads_change_nothing_and_a_bad_row_is_named(monkeypatch):
+    support, labels, queries, _ = task(np.random.default_rng(0), [3, 4], queries=400)
+    whole = geomfsl.predict(support, labels, queries)
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 1)
+    split = geomfsl.predict(support, labels, queries)
+    assert (whole.labels.tolist(), whole.outlier.tolist()) == (split.labels.tolist(), split.outlier.tolist())
+    np.testing.assert_allclose(whole.confidence, split.confidence)
+    queries[700, 3] = np.nan
+    with pytest.raises(InputError, match="Row 700 of the queries holds NaN"):
+        geomfsl.predict(support, labels, queries)
+
+
+class Broken(Centroid):
+    def score(self, fitted, products, norms):
+        return super().score(fitted, products, norms) * np.nan
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"labels": ["a", "a", "a"]}, "one class, 'a'"),
+        ({"labels": ["a", "b"]}, "3 rows"),
+        ({"queries": np.ones((2, 4))}, r"shape \(4,\)"),
+        ({"queries": np.ones(3)}, "one row per item"),
+        ({"queries": np.ones((0, 3))}, "one row per item"),
+        ({"queries": np.full((1, 3), "x")}, "numbers"),
+        ({"method": "cl2n+centroid"}, "needs base"),
+        ({"method": Broken()}, "not finite"),
+        ({"false_alarms": 5}, "between 0 and 0.5"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(InputError, match=message):
+        geomfsl.predict(**{"support": np.eye(3), "labels": ["a", "b", "b"], "queries": np.eye(3), **change})
+
+
+def test_scikit_learn_is_not_imported():
+    code = "import geomfsl, sys; geomfsl.predict([[0, 1], [1, 0]], [0, 1], [[1, 2]]); print('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
