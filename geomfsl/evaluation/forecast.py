@@ -1,0 +1,188 @@
+"""How many more labels do I need?"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geomfsl.arrays import Array, as_floating, check_features, number_labels, to_numpy
+from geomfsl.classifiers import EpsilonSimplex, NearestNeighbour, Regions, RidgeSimplex, Rule, Simplex
+from geomfsl.errors import InputError
+from geomfsl.evaluation.episodes import check_count
+from geomfsl.evaluation.forecast_curve import MEAN_RATE, MOST_SHOTS, NEIGHBOUR_RATE, Curve, extend
+from geomfsl.evaluation.forecast_pilot import Pilot
+from geomfsl.evaluation.results import FORMAT_VERSION
+from geomfsl.methods import Method, MethodLike, as_method, check_base
+from geomfsl.prediction.default import choose_default
+from geomfsl.prediction.folds import Folds
+from geomfsl.version import __version__
+
+DEFAULT_WAYS = 5
+DEFAULT_SHOTS = (1, 2, 5, 10, 20, 50)
+FEWEST_ITEMS = 3  # they give two points of the curve
+MEASURED_SHOTS = np.array([1, 2, 3, 5, 10, 20, 50])
+REPEATS = 6
+
+
+class ShotsNeeded(NamedTuple):
+    """None stands for "not within the forecast's horizon". If even `fewest` is None, more labels will not do it."""
+
+    shots: int | None
+    fewest: int | None
+    most: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    method: str
+    ways: int
+    shots: np.ndarray
+    accuracy: np.ndarray  # one for each of `shots`
+    interval: np.ndarray  # (shots, 2): 95 %, for new items of the same classes
+    measured: dict[int, float]  # the pilot's own accuracy by shots; beyond these the curve is extrapolated
+    curve: Curve  # from one shot to the horizon
+    seed: int
+    version: str = __version__
+
+    @property
+    def horizon(self) -> int:
+        """The most shots that the forecast speaks for."""
+        return int(self.curve.shots[-1])
+
+    def shots_for(self, target: float) -> ShotsNeeded:
+        """The fewest shots at which the curve, its upper bound and its lower bound reach an accuracy."""
+        check_target(target)
+        curve = self.curve.at(np.arange(1, self.horizon + 1))
+        reached = (line >= target for line in (curve.accuracy, curve.high, curve.low))
+        return ShotsNeeded(*(int(line.argmax()) + 1 if line.any() else None for line in reached))
+
+    def records(self) -> list[dict[str, Any]]:
+        """One for each of `shots`, ready for JSON."""
+        return [
+            {
+                "method": self.method,
+                "ways": self.ways,
+                "shots": int(shots),
+                "accuracy": float(accuracy),
+                "interval": interval.tolist(),
+                "extrapolated": int(shots) > max(self.measured),
+                "seed": self.seed,
+                "version": self.version,
+                "format_version": FORMAT_VERSION,
+            }
+            for shots, accuracy, interval in zip(self.shots, self.accuracy, self.interval, strict=True)
+        ]
+
+
+def forecast(
+    features: Any,
+    labels: Any,
+    method: MethodLike | None = None,
+    *,
+    base: Any = None,
+    groups: Any = None,
+    ways: int | None = None,
+    shots: int | Iterable[int] | None = None,
+    seed: int = 0,
+) -> Forecast:
+    """Accuracy against shots for new items of these classes, from a pilot of at least three items in each.
+
+    `ways` defaults to 5, or to all the classes if there are fewer. Of near-duplicates that share one of the `groups`,
+    one item for each class is used.
+
+    >>> rng = np.random.default_rng(0)
+    >>> pilot = (rng.normal(size=(20, 1, 32)) + 2 * rng.normal(size=(20, 10, 32))).reshape(200, 32)
+    >>> one, fifty = forecast(pilot, np.repeat(np.arange(20), 10), shots=[1, 50]).accuracy
+    >>> bool(one < 0.6 < 0.8 < fifty)
+    True
+    """
+    check_count("seed", seed, least=0)
+    features, rng = check_features(features), np.random.default_rng(seed)
+    members, base = _members(labels, groups, len(features), rng), check_base(base, features)
+    ways = min(DEFAULT_WAYS, len(members)) if ways is None else ways
+    check_count("ways", ways, least=2)
+    if ways > len(members):
+        raise InputError(f"A {ways}-way forecast needs {ways} classes, not {len(members)}. Use fewer ways.")
+    chosen = _default_method(features, members, base) if method is None else as_method(method)
+    measurable = np.unique(np.minimum(MEASURED_SHOTS, min(map(len, members)) - 1))  # one item is left to be the query
+    horizon = _horizon(chosen.classifier, math.prod(features.shape[1:]), measurable[-1])
+    wanted = _wanted_shots(shots, horizon, chosen)
+
+    pilot = Pilot(features, base, chosen, len(members), ways)
+    measured = np.mean([pilot.measure(members, measurable, rng) for _ in range(REPEATS)], axis=0)
+    rate = NEIGHBOUR_RATE if isinstance(_innermost(chosen.classifier), NearestNeighbour) else MEAN_RATE
+    curve = extend(measurable, measured, _effective_items(members), ways, rate)
+    found = curve.at(wanted)
+    return Forecast(
+        str(chosen),
+        int(ways),
+        wanted,
+        found.accuracy,
+        np.stack([found.low, found.high], axis=1),
+        dict(zip(measurable.tolist(), measured.tolist(), strict=True)),
+        curve.at(np.unique(np.minimum(curve.shots, horizon))),
+        int(seed),
+    )
+
+
+def check_target(target: float) -> None:
+    if not (isinstance(target, float | np.floating) and 0 < target < 1):
+        raise InputError(f"The target must be a fraction between 0 and 1, such as 0.9 for 90 %, not {target!r}.")
+
+
+def _members(labels: Any, groups: Any, rows: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows of each class, shuffled."""
+    names, classes = number_labels(labels, rows)
+    if len(names) < 2:
+        raise InputError(f"There is one class, {str(names[0])!r}. A forecast needs a second.")
+    kept = rng.permutation(rows)
+    if groups is not None:
+        pairs = classes * rows + number_labels(groups, rows, "groups")[1]
+        kept = kept[np.sort(np.unique(pairs[kept], return_index=True)[1])]
+    sizes = np.bincount(classes[kept])
+    if sizes.min() < FEWEST_ITEMS:
+        raise InputError(
+            f"A forecast needs {FEWEST_ITEMS} {'items' if groups is None else 'groups'} in every class, but "
+            f"{str(names[sizes.argmin()])!r} has {sizes.min()}. Label more of that class, or leave it out."
+        )
+    return np.split(kept[np.argsort(classes[kept], kind="stable")], np.cumsum(sizes)[:-1])
+
+
+def _default_method(features: Array, members: list[np.ndarray], base: Array | None) -> Method:
+    """What `predict` would choose, judged on a sample."""
+    sample = [rows[:20] for rows in members[:50]]
+    classes = np.repeat(np.arange(len(sample)), [len(rows) for rows in sample])
+    points = as_floating(to_numpy(features[np.concatenate(sample)])).reshape(len(classes), -1)
+    return choose_default(Folds(points, classes), base)
+
+
+def _innermost(rule: Rule) -> Rule:
+    return rule.classifier if isinstance(rule, Regions) else rule
+
+
+def _horizon(rule: Rule, dimension: int, measured: int) -> int:
+    """A hull with no ridge gets worse as it begins to fill the space, which a pilot cannot show."""
+    if isinstance(_innermost(rule), RidgeSimplex) or not isinstance(_innermost(rule), Simplex | EpsilonSimplex):
+        return MOST_SHOTS
+    return measured if isinstance(rule, Regions) else min(max(measured, dimension // 20), MOST_SHOTS)
+
+
+def _wanted_shots(shots: Any, horizon: int, method: Method) -> np.ndarray:
+    if shots is None:
+        return np.unique(np.minimum(DEFAULT_SHOTS, horizon))
+    wanted = list(shots) if isinstance(shots, Iterable) else [shots]
+    if not wanted:
+        raise InputError("`shots` is empty. Give at least one number.")
+    for count in wanted:
+        check_count("shots", count)
+    if max(wanted) > horizon:
+        why = "" if horizon == MOST_SHOTS else " With more, its hull starts to fill the space; `ridge-simplex` goes on."
+        raise InputError(f"{method} can be forecast up to {horizon:,} shots here, not {max(wanted):,}.{why}")
+    return np.array(wanted)
+
+
+def _effective_items(members: list[np.ndarray]) -> float:
+    """Every class counts alike, so the smallest ones set the error."""
+    return len(members) ** 2 / sum(1 / len(rows) for rows in members)
