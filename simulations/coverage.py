@@ -144,7 +144,7 @@ def figure(result: Result) -> Figure:
         axes.plot(paired, rows + 0.12, linestyle="", label="all pairs at once", **series(1))
         axes.set_yticks(rows, [record["regime"] for record in records])
         axes.set(title=f"Interval for {kind}", xlabel="coverage, %", ylim=(len(rows) - 0.5, -0.5))
-        axes.set_xlim(min(88, single.min() - 1, min(paired) - 1), 100.3)
+        axes.set_xlim(min(88, single.min() - 1, min(paired) - 1), 100.8)
     picture.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return picture
 
