@@ -1,15 +1,19 @@
 """The network with what only training needs, and the batches that it learns from."""
 
 import math
+import re
 
 import numpy as np
 import torch
 from torch import nn
 
-from geomfsl.evaluation.episodes import Sampler, Task
+from geomfsl.errors import InputError
 from geomfsl.loss import SimplexLoss
+from geomfsl.transforms import unit_length
 from realdata.networks.conv4 import FILTERS, Conv4
 from realdata.training.recipes import Episodic, Recipe, Stage
+
+COSINE_SCALE = 16
 
 
 class Learner(nn.Module):
@@ -21,27 +25,40 @@ class Learner(nn.Module):
         if episodic := recipe.episodic:
             self.simplex_loss = SimplexLoss(episodic.ridge or math.inf, episodic.temperature, episodic.regions)
 
-    def class_loss(self, images: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    def class_loss(self, images: torch.Tensor, targets: torch.Tensor, cosine: bool) -> torch.Tensor:
         # The identity at full size; it stretches the smaller maps of the early stages to fit the head.
-        maps = nn.functional.adaptive_avg_pool2d(self.network(images), self.map_side)
-        return nn.functional.cross_entropy(self.head(maps.flatten(1)), targets)
+        vectors = nn.functional.adaptive_avg_pool2d(self.network(images), self.map_side).flatten(1)
+        logits = COSINE_SCALE * unit_length(vectors) @ unit_length(self.head.weight).T if cosine else self.head(vectors)
+        return nn.functional.cross_entropy(logits, targets)
 
     def episode_loss(self, images: torch.Tensor, episodic: Episodic) -> torch.Tensor:
         """Each of a class's images is the query in turn, and the others its support."""
         maps = self.network(images)
+        if episodic.unit_length:
+            maps = unit_length(maps.flatten(1)).reshape(maps.shape)
         items = (maps if episodic.regions else maps.flatten(1)).unflatten(0, (episodic.ways, episodic.shots + 1))
         turns = torch.stack([items.roll(turn, dims=1) for turn in range(episodic.shots + 1)])
         targets = torch.arange(episodic.ways, device=images.device).expand(len(turns), -1)
         return self.simplex_loss(turns[:, :, 1:], turns[:, :, 0], targets)
 
 
-def epoch_batches(recipe: Recipe, stage: Stage, targets: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+def epoch_batches(
+    recipe: Recipe, stage: Stage, names: np.ndarray, targets: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
     """Row numbers, about as many in all as there are images. An episode's are ordered class by class."""
-    if not (stage.episodes and recipe.episodic):
+    if not (stage.loss == "simplex" and recipe.episodic):
         return np.array_split(rng.permutation(len(targets)), math.ceil(len(targets) / recipe.batch_size))
-    task = Task(recipe.episodic.ways, recipe.episodic.shots, queries=1)
-    sampler = Sampler(np.unique(targets), targets, task, seed=int(rng.integers(2**32)))
-    count = math.ceil(len(targets) / (task.ways * (task.shots + 1)))
-    blocks = map(sampler.block, range(math.ceil(count / sampler.block_size)))
-    rows = np.concatenate([np.concatenate([block.support, block.queries], axis=-1) for block in blocks])
-    return list(rows[:count].reshape(count, -1))
+    ways, items = recipe.episodic.ways, recipe.episodic.shots + 1
+    if ways > len(names) or np.bincount(targets).min() < items:
+        raise InputError(f"The recipe {recipe.name!r} needs {ways} training classes of at least {items} images each.")
+    members = np.split(np.argsort(targets, kind="stable"), np.cumsum(np.bincount(targets))[:-1])
+    # An alphabet at one rotation is a family. miniImageNet's classes are each their own.
+    families = np.unique([re.sub(r"/character\d+", "", name) for name in names], return_inverse=True)[1]
+    count, episodes = math.ceil(len(targets) / (ways * items)), []
+    while len(episodes) < count:
+        by_family = np.lexsort((rng.random(len(names)), families))
+        blocks = np.array_split(by_family, len(names) // recipe.episodic.related)
+        classes = np.concatenate([blocks[index] for index in rng.permutation(len(blocks))])
+        for chosen in classes[: len(classes) // ways * ways].reshape(-1, ways):
+            episodes.append(np.concatenate([rng.choice(members[c], items, replace=False) for c in chosen]))
+    return episodes[:count]

@@ -28,7 +28,7 @@ def fit(
     validate: Callable[[Conv4], float] | None = None,
     start: Conv4 | None = None,
 ) -> tuple[Conv4, list[dict[str, Any]]]:
-    """The network and each epoch's record. With `validate`, the best epoch of the last stage is kept."""
+    """The network and each epoch's record. With `validate`, the best epoch at full size is kept."""
     _keep_freed_memory()
     names, targets = np.unique(images.labels, return_inverse=True)
     _, side, _, channels = images.pixels.shape
@@ -47,31 +47,31 @@ def fit(
         optimizer.load_state_dict(state["optimizer"])
         note(f"Resuming after epoch {len(state['history'])} from {checkpoint}")
     history = state["history"]
-    stages = [stage for stage in recipe.stages for _ in range(stage.epochs)]
+    schedule = [(stage, nth) for stage in recipe.stages for nth in range(stage.epochs)]
 
-    def run_epoch(epoch: int, stage: Stage) -> float:
+    def run_epoch(epoch: int, stage: Stage, nth: int) -> float:
         rng = np.random.default_rng([seed, epoch])  # so a resumed run draws what an unbroken one would
-        batches = epoch_batches(recipe, stage, targets, rng)
+        batches = epoch_batches(recipe, stage, names, targets, rng)
         device, total = best_device(), torch.zeros(())
-        for step, rows in enumerate(track(batches, f"Epoch {epoch + 1}/{len(stages)}")):
-            done = (epoch + step / len(batches)) / len(stages)
-            optimizer.param_groups[0]["lr"] = recipe.learning_rate * math.cos(math.pi / 2 * done) ** 2
+        for step, rows in enumerate(track(batches, f"Epoch {epoch + 1}/{len(schedule)}")):
+            phase = np.interp(nth + step / len(batches), (0, stage.epochs), stage.phase)
+            optimizer.param_groups[0]["lr"] = recipe.learning_rate * math.cos(math.pi / 2 * phase) ** 2
             batch = augment(as_images(images.pixels[rows], device), stage.side, stage.augmentation, rng)
-            if stage.episodes and recipe.episodic:
+            if stage.loss == "simplex" and recipe.episodic:
                 loss = learner.episode_loss(batch, recipe.episodic)
             else:
-                loss = learner.class_loss(batch, torch.from_numpy(targets[rows]).to(device))
+                loss = learner.class_loss(batch, torch.from_numpy(targets[rows]).to(device), stage.loss == "cosine")
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             total = total + loss.detach()
         return float(total) / len(batches)
 
-    for epoch in range(len(history), len(stages)):
+    for epoch in range(len(history), len(schedule)):
         started = time.process_time()
-        record = {"epoch": epoch + 1, "loss": run_epoch(epoch, stages[epoch])}
+        record = {"epoch": epoch + 1, "loss": run_epoch(epoch, *schedule[epoch])}
         record["cpu_seconds"] = time.process_time() - started
-        if validate and stages[epoch] is recipe.stages[-1]:
+        if validate and schedule[epoch][0].side == side:
             record["validation"] = validate(learner.network)
         if record.get("validation", 0) >= max((past.get("validation", 0) for past in history), default=0):
             state["best"] = {name: value.clone() for name, value in learner.network.state_dict().items()}

@@ -1,6 +1,7 @@
 """How each shipped network is trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from geomfsl.errors import InputError
 
@@ -24,7 +25,10 @@ class Stage:
     epochs: int
     side: int
     augmentation: Augmentation
-    episodes: bool = False  # the recipe's episodes, else cross-entropy over all training classes
+    # Cross-entropy over all training classes, from a linear layer or from scaled cosines; or the recipe's episodes.
+    loss: Literal["linear", "cosine", "simplex"] = "linear"
+    # The stretch of the learning rate's cosine that it covers: 0 is the full rate and 1 is none.
+    phase: tuple[float, float] = (0, 1)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Episodic:
     ridge: float | None = 1.0  # None is the centroid loss
     temperature: float = 0.1
     regions: int | None = None
+    unit_length: bool = False
+    related: int = 1  # classes come in blocks of this many from one alphabet, which are the hard ones to tell apart
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Recipe:
     dataset: str
     name: str
     stages: tuple[Stage, ...]
-    learning_rate: float = 0.001  # Adam's, decayed to zero along a cosine
+    learning_rate: float = 0.001  # Adam's, at the top of the cosine
     batch_size: int = 64
     episodic: Episodic | None = None
     start: str | None = None  # shipped weights to continue from
@@ -59,14 +65,41 @@ def _photo(smallest_crop: float) -> Augmentation:
     return Augmentation(smallest_crop, stretch=0.1, flip=True, colour=0.2)
 
 
+def _on_characters(name: str, epochs: int, episodic: Episodic, start: str | None = "paper") -> Recipe:
+    return Recipe(
+        "omniglot",
+        name,
+        (Stage(epochs, 28, _PEN, "simplex"),),
+        learning_rate=0.003,
+        episodic=episodic,
+        start=start,
+        rotations=True,
+        background_only=name == "lake",
+        validation_method="ridge-simplex",
+    )
+
+
+_CHARACTER_EPISODES = Episodic(ways=48, shots=2, ridge=0.6, temperature=0.07, related=8)
+_ABLATION_EPISODES = replace(_CHARACTER_EPISODES, ways=24, shots=5)
+
 RECIPES = {
     (recipe.dataset, recipe.name): recipe
     for recipe in (
         Recipe("omniglot", "paper", (Stage(16, 28, _PEN),)),
+        _on_characters("tuned", 10, _CHARACTER_EPISODES),
+        _on_characters("lake", 9, replace(_CHARACTER_EPISODES, ways=32, related=16), start=None),
+        _on_characters("ablation-simplex", 1, _ABLATION_EPISODES),
+        _on_characters("ablation-centroid", 1, replace(_ABLATION_EPISODES, ridge=None)),
         Recipe(
             "miniimagenet",
             "paper",
-            (Stage(17, 48, _photo(0.55)), Stage(3, 64, _photo(0.65)), Stage(3, 84, _photo(0.8))),
+            (
+                Stage(17, 48, _photo(0.55), phase=(0, 17 / 23)),
+                Stage(3, 64, _photo(0.65), phase=(17 / 23, 20 / 23)),
+                Stage(1, 84, _photo(0.8), phase=(20 / 23, 21 / 23)),
+                Stage(5, 64, _photo(0.6), phase=(0, 0.7)),
+                Stage(1, 84, _photo(0.7), phase=(0.7, 1)),
+            ),
         ),
     )
 }

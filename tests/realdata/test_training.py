@@ -16,7 +16,7 @@ LABELS = np.repeat(list("abcde"), 8)
 PIXELS = np.kron(rng.random((5, 4, 4, 1)), np.ones((8, 7, 7, 1))) * 200 + rng.random((40, 28, 28, 1)) * 50
 IMAGES = LabelledImages(PIXELS.astype(np.uint8), LABELS)
 WARP = Augmentation(shift=0.03, turn=0.1)
-STAGES = (Stage(2, 16, WARP), Stage(2, 28, WARP, episodes=True))
+STAGES = (Stage(2, 16, WARP, phase=(0, 0.5)), Stage(2, 28, WARP, "simplex", (0.5, 1)))
 RECIPE = Recipe("omniglot", "paper", STAGES, batch_size=16, episodic=Episodic(ways=4, shots=2))
 
 
