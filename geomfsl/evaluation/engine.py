@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,11 +21,26 @@ GPU_CHUNK_VALUES = 2**26
 THREADED_WORK = 2e7
 COMPILED_WORK = 5e7
 MOST_JOBS = 50
+# Once glibc has freed a block this large it keeps smaller ones, rather than fault each chunk's in afresh.
+ALLOCATOR_BLOCK = 31 * 2**20
 
 Summary = TypeVar("Summary")
 # Episodes, and each method's chosen way for each query, (episodes, ways, queries).
 Decisions = tuple[Episodes, dict[str, np.ndarray]]
 Progress = Callable[..., Iterable[Any]]
+
+
+@dataclass(eq=False)
+class _Shared:
+    """What every run of episodes reads."""
+
+    tables: list[Table]
+    chunks: list[int]  # episodes at a time, for each table
+    sampler: Sampler
+
+    def __sizeof__(self) -> int:
+        """joblib sends an argument that says it is large to a Dask cluster once, not with every job."""
+        return self.tables[0].features.nbytes
 
 
 def run_episodes(
@@ -51,10 +67,11 @@ def run_episodes(
     if blocks < MOST_JOBS and work * len(methods) >= 100 * THREADED_WORK:  # few but heavy episodes
         step = math.ceil(episodes / MOST_JOBS)
     spans = [range(start, min(start + step, episodes)) for start in range(0, episodes, step)]
+    shared = _Shared(tables, chunks, sampler)
     if workers == 1 or not on_cpu or (workers is None and work * len(methods) < THREADED_WORK):
-        summaries: Iterable[Summary] = (_run_span(tables, chunks, sampler, span, summarise) for span in spans)
+        summaries: Iterable[Summary] = (_run_span(shared, span, summarise) for span in spans)
     else:
-        summaries = _in_parallel([(tables, chunks, sampler, span, summarise) for span in spans], workers)
+        summaries = _in_parallel([(shared, span, summarise) for span in spans], workers)
     return progress(summaries, "Episodes", total=len(spans)) if progress else summaries
 
 
@@ -74,27 +91,20 @@ def _in_parallel(jobs: list[tuple[Any, ...]], workers: int | None) -> Iterator[A
         yield from parallel(delayed(_run_span)(*job) for job in jobs)
 
 
-def _run_span(
-    tables: list[Table],
-    chunks: list[int],
-    sampler: Sampler,
-    span: range,
-    summarise: Callable[[Iterator[Decisions]], Summary],
-) -> Summary:
-    # Once glibc has freed a block this large it keeps smaller ones, rather than fault each chunk's in afresh.
-    np.empty(31 * 2**20, np.uint8)
+def _run_span(shared: _Shared, span: range, summarise: Callable[[Iterator[Decisions]], Summary]) -> Summary:
+    np.empty(ALLOCATOR_BLOCK, np.uint8)
+    return summarise(_decisions(shared, span))
 
-    def decisions() -> Iterator[Decisions]:
-        size = sampler.block_size
-        for index in range(span.start // size, math.ceil(span.stop / size)):
-            wanted = slice(max(span.start - index * size, 0), span.stop - index * size)
-            episodes = Episodes(*(part[wanted] for part in sampler.block(index)))
-            chosen = {}
-            for table, chunk in zip(tables, chunks, strict=True):
-                chosen.update(_decide(table, episodes, chunk))
-            yield episodes, chosen
 
-    return summarise(decisions())
+def _decisions(shared: _Shared, span: range) -> Iterator[Decisions]:
+    size = shared.sampler.block_size
+    for index in range(span.start // size, math.ceil(span.stop / size)):
+        wanted = slice(max(span.start - index * size, 0), span.stop - index * size)
+        episodes = Episodes(*(part[wanted] for part in shared.sampler.block(index)))
+        chosen = {}
+        for table, chunk in zip(shared.tables, shared.chunks, strict=True):
+            chosen.update(_decide(table, episodes, chunk))
+        yield episodes, chosen
 
 
 def _decide(table: Table, episodes: Episodes, chunk: int) -> dict[str, np.ndarray]:

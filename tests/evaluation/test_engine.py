@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 import geomfsl
 from geomfsl.arrays import number_labels
 from geomfsl.classifiers import CLASSIFIERS, KNN, Classifier, Fitted, Regions, Simplex
-from geomfsl.evaluation import engine, tables
+from geomfsl.evaluation import engine, tables, tally
 from geomfsl.evaluation.episodes import Sampler, Task
 from geomfsl.evaluation.kernels import gathered_means, gathered_products
 from geomfsl.transforms import Power
@@ -126,7 +126,11 @@ def test_names_and_objects_mean_the_same():
     np.testing.assert_array_equal([r.per_episode for r in results.values()], accuracies(maps, methods=list(results)))
 
 
-def test_memory_does_not_grow_with_the_episodes():
+def test_memory_does_not_grow_with_the_episodes(monkeypatch):
+    # A bounded number of single decisions is kept, and the allocator's warm-up block would hide any growth.
+    monkeypatch.setattr(tally, "KEPT_ROWS", 1000)
+    monkeypatch.setattr(engine, "ALLOCATOR_BLOCK", 0)
+
     def peak(episodes):
         tracemalloc.start()
         geomfsl.evaluate(FEATURES[:, :8], LABELS, "centroid", queries=10, episodes=episodes, workers=1)
