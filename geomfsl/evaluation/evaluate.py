@@ -74,7 +74,7 @@ def _moved(features: Array, device: str) -> Array:
     try:
         import torch
     except ImportError as error:
-        raise InputError("A GPU needs PyTorch. Install it with `pip install 'geomfsl[torch]'`.") from error
+        raise InputError('A GPU needs PyTorch. Run pip install ".[torch]" in the geomfsl checkout.') from error
     if int(str(device).partition(":")[2] or 0) >= (count := torch.cuda.device_count()):
         raise InputError(f"There is no device {device}: PyTorch finds {count} CUDA GPUs. Use the device cpu.")
     return (

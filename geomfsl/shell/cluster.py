@@ -22,7 +22,7 @@ def cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ModuleNotFoundError as error:
-        raise InputError("--scheduler needs Dask. Install the extra: pip install 'geomfsl[dask]'") from error
+        raise InputError('--scheduler needs Dask. Run pip install ".[dask]" in the geomfsl checkout.') from error
     try:
         client = Client(address, timeout=PATIENCE)
     except (OSError, ValueError) as error:

@@ -139,7 +139,7 @@ def test_devices(monkeypatch, results):
     with pytest.raises(InputError, match="Unknown device 'gpu'"):
         evaluate(FEATURES, LABELS, **TASK, device="gpu")
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"geomfsl\[torch\]"):
+    with pytest.raises(InputError, match=r'pip install "\.\[torch\]'):
         evaluate(FEATURES, LABELS, **TASK, device="cuda")
 
 

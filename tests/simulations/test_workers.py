@@ -80,5 +80,5 @@ def test_an_address_where_nothing_listens_is_refused(monkeypatch):
 
 def test_without_dask_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"geomfsl\[dask\]"):
+    with pytest.raises(InputError, match=r'pip install "\.\[dask\]'):
         cluster("unused").__enter__()
