@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Integral
 
-from geomfsl.arrays import Array, cast, namespace
+from geomfsl.arrays import Array, cast, namespace, squared_norms
 from geomfsl.classifiers.base import Classifier, Fitted, squared_distances
 from geomfsl.classifiers.batches import Support
 from geomfsl.errors import InputError
@@ -20,7 +20,8 @@ class NearestNeighbour(Classifier):
         return Fitted(support.points)
 
     def score(self, fitted: Fitted, products: Array, norms: Array) -> Array:
-        return -namespace(products).min(squared_distances(fitted, products, norms), axis=-2)
+        nearness = products - squared_norms(fitted.directions)[..., None] / 2
+        return 2 * namespace(products).max(nearness, axis=-2) - norms
 
 
 @dataclass(frozen=True)
