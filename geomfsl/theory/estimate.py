@@ -115,7 +115,8 @@ def integrate(
 def repeat(batch: Callable[[], object], cost: float, enough: Callable[[Array], bool]) -> Array:
     """Independent results of `batch`, until they are `enough` or the budget is spent, at `cost` a batch."""
     limit = max(REPLICATES, BUDGET / cost)
-    results = [batch() for _ in range(REPLICATES)]
+    # Too few batches would let a spread that is small by chance end the work early.
+    results = [batch() for _ in range(int(min(limit, 3 * REPLICATES)))]
     while len(results) < limit and not enough(np.array(results)):
         results += [batch() for _ in range(len(results) // 4)]
     return np.array(results)

@@ -30,7 +30,7 @@ from geomfsl.theory.reduction import Mixture
 from geomfsl.theory.tilted import TiltedDirections, TiltedGaussian, evidence_cost
 from geomfsl.theory.transformed import observed
 
-_BATCH = 2048
+_BATCH = 1024
 _PARTS = 16  # the most pairs that one batch visits
 
 
