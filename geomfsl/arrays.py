@@ -56,8 +56,8 @@ def row_blocks(array: Array) -> Iterator[slice]:
 
 def check_features(features: Any, name: str = "features") -> Array:
     """Finite vectors (N, d) or maps (N, C, H, W), as a NumPy array unless they are on a GPU."""
-    on_gpu = is_torch_array(features) and features.device.type != "cpu"
-    features = features.detach() if on_gpu else _numeric(features, name)
+    on_gpu = is_torch_array(features) and features.device.type == "cuda"
+    features = features.detach() if on_gpu else as_numbers(features, name)
     if features.ndim < 2 or 0 in features.shape:
         raise InputError(
             f"The {name} have shape {tuple(features.shape)}. Pass one row per item: (N, d), or (N, C, H, W) for maps."
@@ -79,7 +79,11 @@ def check_features(features: Any, name: str = "features") -> Array:
     return as_float64(features) if peak and not 1 / FLOAT32_SCALE_LIMIT < peak < FLOAT32_SCALE_LIMIT else features
 
 
-def _numeric(features: Any, name: str) -> np.ndarray:
+def as_numbers(features: Any, name: str) -> np.ndarray:
+    if hasattr(features, "toarray"):
+        raise InputError(f"The {name} are a sparse matrix. Make them dense with .toarray().")
+    if hasattr(features, "filled"):  # what is masked is missing, whatever lies under the mask
+        features = features.astype(np.float64).filled(np.nan) if features.mask.any() else features.data
     try:
         array = to_numpy(features)
         if array.dtype.kind == "O":
@@ -97,7 +101,10 @@ def number_labels(labels: Any, rows: int, name: str = "labels") -> tuple[np.ndar
     >>> number_labels(["dog", "cat", "dog"], rows=3)
     (array(['dog', 'cat'], dtype='<U3'), array([0, 1, 0]))
     """
-    given, labels = labels, to_numpy(labels)
+    try:
+        given, labels = labels, to_numpy(labels)
+    except ValueError as error:
+        raise InputError(f"The {name} must be one plain value for each row ({error}).") from error
     if labels.shape not in ((rows,), (rows, 1)):
         raise InputError(f"There are {rows} rows of features but the {name} have shape {labels.shape}. Give one a row.")
     if labels.dtype.kind == "U" and isinstance(given, list | tuple) and len(set(map(type, given))) > 1:

@@ -42,6 +42,10 @@ class SimplexLoss(nn.Module):
     def logits(self, support: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
         """(..., ways, shots, *item), (..., q, *item) -> (..., q, ways)."""
         rule = self._rule(None if self.log_ridge is None else self.log_ridge.exp())
+        if support.ndim != queries.ndim + 1:
+            raise InputError(f"The support needs one axis more than the queries, not {support.shape}, {queries.shape}.")
+        if not support.isfinite().all():  # Cholesky would raise; a NaN loss lets a gradient scaler skip the step
+            return self.logits(support.nan_to_num(0, 0, 0), queries) * math.nan
         with torch.autocast(support.device.type, enabled=False):  # half precision cannot hold a height
             scores = rule.scores(support, queries).mT
             scale = Support(support.flatten(-rule.item_axes).to(scores.dtype)).spread[..., None]

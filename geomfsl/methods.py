@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-from geomfsl.arrays import Array, check_features, namespace, to_numpy
+from geomfsl.arrays import Array, as_numbers, check_features, namespace
 from geomfsl.classifiers import CLASSIFIERS, Regions, Rule
 from geomfsl.errors import InputError
 from geomfsl.transforms import TRANSFORMS, Transform, Unchanged
@@ -64,7 +64,11 @@ def named_methods(methods: MethodLike | Iterable[MethodLike] | Mapping[str, Meth
         named = {name: as_method(method) for name, method in methods.items()}
     else:
         named = {}
-        for given in [methods] if isinstance(methods, str | Method | Rule) else methods:
+        first = methods[0] if isinstance(methods, tuple) and len(methods) == 2 else None
+        is_pair = isinstance(first, Transform) or (isinstance(first, str) and first in TRANSFORMS)
+        is_one = is_pair or isinstance(methods, str) or not isinstance(methods, Iterable)
+        listed: Any = [methods] if is_one else methods
+        for given in listed:
             method = as_method(given)
             name = given if isinstance(given, str) else str(method)
             if named.setdefault(name, method) != method:
@@ -78,7 +82,7 @@ def check_base(base: Any, features: Array) -> Array | None:
     """The base as (N, d) rows. One item, such as the base mean, counts as one row."""
     if base is None:
         return None
-    item_shape, base = tuple(features.shape[1:]), to_numpy(base)
+    item_shape, base = tuple(features.shape[1:]), as_numbers(base, "base features")
     base = check_features(base[None] if base.shape == item_shape or base.ndim == 1 else base, "base features")
     rows = namespace(base).reshape(base, (base.shape[0], -1))
     if rows.shape[1] != features[0].reshape(-1).shape[0] or (

@@ -14,6 +14,5 @@ def needs_extra(name: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         package = (error.name or "a package").partition(".")[0]
         raise InputError(
-            f"This needs {package}, which is not installed. "
-            f'Run pip install ".[{name}]" in the geomfsl checkout.'
+            f'This needs {package}, which is not installed. Run pip install ".[{name}]" in the geomfsl checkout.'
         ) from error

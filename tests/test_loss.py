@@ -76,3 +76,9 @@ def test_training_learns_to_ignore_noise():
 def test_labels_that_are_not_positions_are_refused():
     with pytest.raises(geomfsl.InputError, match="from 0 to 2"):
         SimplexLoss()(*episode(6), torch.tensor([10, 11, 12, 11]))
+
+
+def test_an_overflow_gives_a_nan_loss_like_other_losses():
+    support, queries = episode(6)
+    support[0, 0, 0] = math.inf
+    assert SimplexLoss()(support, queries, TARGETS).isnan()

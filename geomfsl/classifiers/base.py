@@ -41,11 +41,13 @@ class Rule(ABC):
         """(..., ways, shots, d), (..., q, d) -> (..., ways, q). A rule on maps takes (C, H, W) for d."""
         xp, axes = namespace(support), self.item_axes
         item_shape = tuple(support.shape[-axes:])
-        if support.ndim < axes + 2 or queries.ndim < axes + 1 or tuple(queries.shape[-axes:]) != item_shape:
+        batches = zip(support.shape[: -axes - 2][::-1], queries.shape[: -axes - 1][::-1], strict=False)
+        broadcasts = all(1 in sizes or sizes[0] == sizes[1] for sizes in batches)
+        if support.ndim < axes + 2 or queries.ndim < axes + 1 or queries.shape[-axes:] != item_shape or not broadcasts:
             item = "d" if axes == 1 else "C, H, W"
             raise InputError(
                 f"Support must be (..., ways, shots, {item}) and queries (..., q, {item}), "
-                f"not {tuple(support.shape)} and {tuple(queries.shape)}."
+                f"not {tuple(support.shape)} and {tuple(queries.shape)}. Maps need flattening, or regions."
             )
         support, queries = (
             as_floating(xp.reshape(x, (*x.shape[:-axes], math.prod(item_shape)))) for x in (support, queries)

@@ -21,17 +21,18 @@ def once(compute: Callable[[Any], Array]) -> Callable[[Any], Array]:
 
 
 class Support:
-    """Classes with the same number of shots. `others` are the points of the episode's other classes."""
+    """Classes with the same number of shots."""
 
-    def __init__(self, points: Array, item_shape: tuple[int, ...] = (), others: Sequence[Array] = ()) -> None:
-        self._points, self._others = points, others
+    def __init__(self, points: Array, item_shape: tuple[int, ...] = (), episode: "Episode | None" = None) -> None:
+        self._points, self._episode = points, episode
         self.shots, self.dimension = points.shape[-2:]
         self.item_shape = item_shape or (self.dimension,)
 
     @staticmethod
     def grouped(groups: Sequence[Array], item_shape: tuple[int, ...] = ()) -> list["Support"]:
         """One `Support` for each class size of an episode."""
-        return [Support(points, item_shape, [*groups[:i], *groups[i + 1 :]]) for i, points in enumerate(groups)]
+        episode = Episode(groups)
+        return [Support(points, item_shape, episode) for points in groups]
 
     @property
     def points(self) -> Array:
@@ -58,7 +59,19 @@ class Support:
     @once
     def spread(self) -> Array:
         """The features' scale, (..., 1): the mean squared distance of all support points from their mean."""
-        xp, groups = namespace(self.points), (self.points, *self._others)
+        return (self._episode or Episode([self.points])).spread
+
+
+class Episode:
+    """The support's points, of all class sizes."""
+
+    def __init__(self, groups: Sequence[Array]) -> None:
+        self._groups = groups
+
+    @property
+    @once
+    def spread(self) -> Array:
+        xp, groups = namespace(self._groups[0]), self._groups
         count = sum(points.shape[-3] * points.shape[-2] for points in groups)
         centre = sum(xp.sum(points, axis=(-3, -2), keepdims=True) for points in groups) / count
         spread = sum(xp.sum(squared_norms(points - centre), axis=(-2, -1)) for points in groups)[..., None] / count

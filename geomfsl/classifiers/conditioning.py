@@ -6,6 +6,7 @@ from geomfsl.arrays import Array, as_float64, namespace, squared_norms
 
 # Squared offset over spread. Rounding in a distance grows by this factor: up to here it costs one digit or so.
 FAR = 30
+SAMPLE_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +18,13 @@ class Conditioning:
 
     @staticmethod
     def of(sample: Array, shift_invariant: bool) -> "Conditioning":
-        """What points like these, (..., N, d), need."""
-        xp = namespace(sample)
-        centre = xp.mean(sample, axis=-2, keepdims=True)
-        offset = squared_norms(centre)[..., 0]
-        spread = xp.mean(squared_norms(sample), axis=-1) - offset  # inexact only when the offset dwarfs it
-        if not xp.any(offset > FAR * spread):
+        """What points like these, (..., N, d), need. Medians judge it, so that a stray row cannot hide an offset."""
+        xp, sample = namespace(sample), sample[..., :: max(1, sample.shape[-2] // SAMPLE_ROWS), :]
+        middle = sample.shape[-2] // 2
+        typical = xp.argsort(squared_norms(sample), axis=-1)[..., middle : middle + 1, None]
+        centre = xp.take_along_axis(sample, typical, axis=-2)
+        spread = xp.sort(squared_norms(sample - centre), axis=-1)[..., middle] / 2
+        if not xp.any(squared_norms(centre)[..., 0] > FAR * spread):
             return Conditioning()
         return Conditioning(centre) if shift_invariant else Conditioning(widen=True)
 

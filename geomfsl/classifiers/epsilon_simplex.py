@@ -10,6 +10,8 @@ from geomfsl.classifiers.hull import about_mean, residual_parts
 from geomfsl.errors import InputError
 from geomfsl.geometry.ridge import identity_like
 
+RELATIVE_EPSILON2 = 1e-3
+
 
 @dataclass(frozen=True)
 class EpsilonSimplex(Classifier):
@@ -17,19 +19,21 @@ class EpsilonSimplex(Classifier):
 
     Q̂ is indefinite, so the ratio has poles in ε²; `RidgeSimplex` is the well-posed version. By Schur's identity
     the ratio is 1 − α²·vᵀ(I + αQ̂)⁻¹v, where v is the query's column of P̂. That keeps its sign and cannot overflow.
+    Left out, ε² is 0.001 and the points are measured in units of the support's spread, clear of the poles.
     """
 
-    epsilon2: float = 1e-3
+    epsilon2: float | None = None
     shift_invariant = True
 
     def __post_init__(self) -> None:
-        if not 0 < self.epsilon2 < math.inf:
+        if self.epsilon2 is not None and not 0 < self.epsilon2 < math.inf:
             raise InputError(f"epsilon2 must be positive and finite, not {self.epsilon2}.")
 
     def fit(self, support: Support) -> Fitted:
-        xp, alpha = namespace(support.means), support.dimension / self.epsilon2
+        xp, alpha = namespace(support.means), support.dimension / (self.epsilon2 or RELATIVE_EPSILON2)
+        unit = xp.sqrt(as_float64(support.spread))[..., None, None] if self.epsilon2 is None else 1.0
         # With a = vertex − mean, Q̂ and v are made of these columns: the border, the ones, ‖a‖², and a itself.
-        centred = as_float64(support.points - support.means)
+        centred = as_float64(support.points - support.means) / unit
         lengths = squared_norms(centred)[..., None]
         columns = xp.concat([xp.zeros_like(lengths), xp.ones_like(lengths), lengths, centred], axis=-1)
         border = xp.concat([xp.ones_like(lengths[..., :1, :]), xp.zeros_like(columns[..., :1, 1:])], axis=-1)
@@ -43,11 +47,12 @@ class EpsilonSimplex(Classifier):
             raise InputError(
                 f"epsilon2 = {self.epsilon2} is a pole of equation 13 here. Change it, or use `ridge-simplex`."
             )
-        hull = about_mean(support.means, edges)
-        return Fitted(hull.directions, (hull.state, fixed, ones, xp.linalg.inv(regularised), alpha))
+        hull = about_mean(support.means, edges / unit)
+        return Fitted(hull.directions, (hull.state, fixed, ones, xp.linalg.inv(regularised), alpha, unit))
 
     def score(self, fitted: Fitted, products: Array, norms: Array) -> Array:
-        mean_products, fixed, ones, inverse, alpha = fitted.state
+        mean_products, fixed, ones, inverse, alpha, unit = fitted.state
         distances, along = residual_parts(mean_products, products, norms)
-        v = fixed + ones * as_float64(distances)[..., None, :] - 2 * as_float64(along)
-        return (1 / alpha - namespace(v).einsum("...mq,...mq->...q", v, inverse @ v)) / 2
+        v = fixed + ones * as_float64(distances)[..., None, :] / unit**2 - 2 * as_float64(along)
+        ratio = 1 / alpha - namespace(v).einsum("...mq,...mq->...q", v, inverse @ v)
+        return (unit**2 * ratio[..., None, :])[..., 0, :] / 2

@@ -16,6 +16,10 @@ LONGEST_VECTORISED_DRAW = 256
 GROUPED_ATTEMPTS = 200
 
 
+class UnsplittableGroups(InputError):
+    """No way was found to keep the groups apart."""
+
+
 class Episodes(NamedTuple):
     classes: np.ndarray  # (episodes, ways), in order of first appearance
     support: np.ndarray  # (episodes, ways, shots) rows
@@ -92,7 +96,7 @@ class Sampler:
                 drawn.append(rows)
             else:
                 return np.stack(drawn)
-        raise InputError(
+        raise UnsplittableGroups(
             f"The groups of class {str(self.names[label])!r} ({len(np.unique(groups[members]))} in all) cannot be "
             f"split into {self.task.shots} shots on one side and {self.task.queries} queries on the other. "
             "Lower those, or use finer groups."

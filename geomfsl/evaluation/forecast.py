@@ -10,6 +10,7 @@ import numpy as np
 from geomfsl.arrays import Array, as_floating, check_features, number_labels, to_numpy
 from geomfsl.classifiers import EpsilonSimplex, NearestNeighbour, Regions, RidgeSimplex, Rule, Simplex
 from geomfsl.errors import InputError
+from geomfsl.evaluation.copies import without_copies
 from geomfsl.evaluation.episodes import check_count
 from geomfsl.evaluation.forecast_curve import MEAN_RATE, MOST_SHOTS, NEIGHBOUR_RATE, Curve, extend
 from geomfsl.evaluation.forecast_pilot import Pilot
@@ -100,7 +101,7 @@ def forecast(
     """
     check_count("seed", seed, least=0)
     features, rng = check_features(features), np.random.default_rng(seed)
-    members, base = _members(labels, groups, len(features), rng), check_base(base, features)
+    members, base = _members(features, labels, groups, rng), check_base(base, features)
     ways = min(DEFAULT_WAYS, len(members)) if ways is None else ways
     check_count("ways", ways, least=2)
     if ways > len(members):
@@ -132,19 +133,20 @@ def check_target(target: float) -> None:
         raise InputError(f"The target must be a fraction between 0 and 1, such as 0.9 for 90 %, not {target!r}.")
 
 
-def _members(labels: Any, groups: Any, rows: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """The rows of each class, shuffled."""
+def _members(features: Array, labels: Any, groups: Any, rng: np.random.Generator) -> list[np.ndarray]:
+    """The rows of each class, shuffled, without exact copies."""
+    rows = len(features)
     names, classes = number_labels(labels, rows)
     if len(names) < 2:
         raise InputError(f"There is one class, {str(names[0])!r}. A forecast needs a second.")
-    kept = rng.permutation(rows)
+    kept = rng.permutation(without_copies(features, classes))
     if groups is not None:
         pairs = classes * rows + number_labels(groups, rows, "groups")[1]
         kept = kept[np.sort(np.unique(pairs[kept], return_index=True)[1])]
     sizes = np.bincount(classes[kept])
     if sizes.min() < FEWEST_ITEMS:
         raise InputError(
-            f"A forecast needs {FEWEST_ITEMS} {'items' if groups is None else 'groups'} in every class, but "
+            f"A forecast needs {FEWEST_ITEMS} {'distinct items' if groups is None else 'groups'} in every class, but "
             f"{str(names[sizes.argmin()])!r} has {sizes.min()}. Label more of that class, or leave it out."
         )
     return np.split(kept[np.argsort(classes[kept], kind="stable")], np.cumsum(sizes)[:-1])

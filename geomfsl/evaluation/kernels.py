@@ -1,9 +1,18 @@
 """Compiled loops that read rows straight from the feature table, so that no gathered copy is written."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numba
 import numpy as np
 
-_compiled = numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+
+def _compiled(loop: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    jit = partial(numba.njit, loop, nogil=True, fastmath={"reassoc", "contract"})
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # a read-only install with no home folder has nowhere to keep the machine code
+        return jit()
 
 
 @_compiled

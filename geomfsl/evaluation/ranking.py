@@ -8,7 +8,8 @@ import numpy as np
 
 from geomfsl.arrays import Array, check_features, number_labels
 from geomfsl.errors import InputError
-from geomfsl.evaluation.episodes import Task, check_count
+from geomfsl.evaluation.copies import without_copies
+from geomfsl.evaluation.episodes import Task, UnsplittableGroups, check_count
 from geomfsl.evaluation.evaluate import evaluate
 from geomfsl.evaluation.results import Evaluation
 from geomfsl.methods import as_method, check_base, default_method
@@ -56,13 +57,33 @@ def rank_methods(
     features = check_features(features)
     names, classes = number_labels(labels, len(features))
     units = np.arange(len(classes)) if groups is None else number_labels(groups, len(classes), "groups")[1]
-    sizes, notes = _group_sizes(classes, units), []
+    notes = []
+    if len(rows := without_copies(features, classes)) < len(classes):
+        notes.append(f"Left out {len(classes) - len(rows):,} exact copies of other items of their class.")
+    sizes = _group_sizes(classes[rows], units[rows])
     if not (usable := np.array([len(each) > 1 for each in sizes])).all():
-        notes.append(_single_unit_note(names[~usable], "item" if groups is None else "group", int(usable.sum())))
-        rows = np.flatnonzero(usable[classes])
+        unit = "group" if groups is not None else "distinct item" if notes else "item"
+        notes.append(_single_unit_note(names[~usable], unit, int(usable.sum())))
+    if len(rows := rows[usable[classes[rows]]]) < len(classes):
         features, classes, units = features[rows], classes[rows], units[rows]
 
     task = _fitting_task([each for each in sizes if len(each) > 1], ways, shots, queries)
+    left_out: dict[str, list[str]] = {}
+    if methods is None:
+        methods, left_out = _fitting_methods(math.prod(features.shape[1:]), check_base(base, features), task.shots)
+    options |= {"base": base, "groups": None if groups is None else units, "episodes": episodes}
+    while True:
+        try:
+            results = evaluate(features, names[classes], methods, **vars(task), **options)
+            break
+        except UnsplittableGroups:  # groups that span classes can rule out a task that suits each class alone
+            if queries is None and task.queries > (task.shots if shots is None else 1):
+                task = replace(task, queries=task.queries * 2 // 3)
+            elif shots is None and task.shots > 1:
+                task = replace(task, shots=task.shots - 1)
+            else:
+                raise
+
     given = {"ways": ways, "shots": shots, "queries": queries}
     if chosen := [_counted(getattr(task, name), name) for name in given if given[name] is None]:
         _, items, label = min((len(sizes[c]), sizes[c].sum(), c) for c in np.flatnonzero(usable))
@@ -71,17 +92,14 @@ def rank_methods(
             f"Chose {_listed(chosen)}: there are {usable.sum():,} classes, "
             f"and the smallest, {str(names[label])!r}, has {items:,} items{grouping}."
         )
-    if methods is None:
-        methods, left_out = _fitting_methods(math.prod(features.shape[1:]), check_base(base, features), task.shots)
-        notes += [f"Left out {_listed(some)}: {reason}." for reason, some in left_out.items()]
-    settings = {"base": base, "groups": None if groups is None else units, "episodes": episodes, **vars(task)}
-    return replace(evaluate(features, names[classes], methods, **settings, **options), notes=tuple(notes))
+    notes += [f"Left out {_listed(some)}: {reason}." for reason, some in left_out.items()]
+    return replace(results, notes=tuple(notes))
 
 
 def _group_sizes(classes: np.ndarray, units: np.ndarray) -> list[np.ndarray]:
     """For each class, how many of its items each of its groups holds, least first."""
-    cells, sizes = np.unique(classes * len(units) + units, return_counts=True)
-    return [np.sort(each) for each in np.split(sizes, np.cumsum(np.bincount(cells // len(units)))[:-1])]
+    cells, sizes = np.unique(classes * (span := units.max() + 1) + units, return_counts=True)
+    return [np.sort(each) for each in np.split(sizes, np.cumsum(np.bincount(cells // span))[:-1])]
 
 
 def _single_unit_note(names: np.ndarray, unit: str, others: int) -> str:

@@ -93,7 +93,7 @@ def build_tables(
 
 class _StoredSupport(Support):
     def __init__(self, table: Table, rows: np.ndarray, item_shape: tuple[int, ...]) -> None:
-        self._table, self._rows, self._others = table, rows, ()
+        self._table, self._rows, self._episode = table, rows, None
         self.shots, self.dimension, self.item_shape = rows.shape[-1], table.rows.shape[1], item_shape
 
     @property

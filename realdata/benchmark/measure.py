@@ -30,9 +30,11 @@ def measure(
     settings_file: Path | None = None,
 ) -> Iterator[dict[str, Any]]:
     """A record for each row and task. Networks trained with rotated classes are tested with them."""
-    recipe = load_weights(dataset, weights).card["recipe"]
+    loaded = load_weights(dataset, weights)
+    recipe = loaded.card["recipe"]
     settings = load_settings(dataset, recipe["name"], settings_file)
     test = split_features(dataset, "test", weights, folder, recipe["rotations"])
+    loaded.require_unseen(test.labels, "test")
     quoted = {entry.row: entry.accuracies for entry in QUOTED[dataset] if recipe["name"] == "paper"}
     for column, (ways, shots) in enumerate(TASKS[dataset]):
         chosen = {row: setting for (row, for_shots), setting in settings.items() if for_shots == shots}
@@ -50,6 +52,8 @@ def measure(
                 "row": row,
                 "dataset": dataset,
                 "weights": weights,
+                "classes": len(set(test.labels.tolist())),
+                "images": len(test.labels),
                 "rotations": recipe["rotations"],
                 "published": round(quoted[row][column] / 100, 4) if row in quoted else None,
             }

@@ -72,13 +72,19 @@ def rows_for(recipe: str) -> dict[str, Row]:
 
 
 def load_settings(dataset: str, recipe: str, path: Path | None = None) -> dict[tuple[str, int], Setting]:
-    """(row, shots) -> setting, from a file that `geomfsl tune` wrote; by default the recipe's shipped one."""
-    path = path or SHIPPED_SETTINGS / f"{dataset}-{recipe}.json"
+    """(row, shots) -> setting, from a file that `geomfsl tune` wrote; by default the recipe's shipped one.
+
+    A recipe with no such file keeps each method's defaults.
+    """
+    if path is None and not (path := SHIPPED_SETTINGS / f"{dataset}-{recipe}.json").exists():
+        return {(name, shots): row.start for name, row in rows_for(recipe).items() for shots in (1, 5)}
     try:
         records = json.loads(path.read_text(encoding="utf-8-sig"))
         if any(record["format_version"] > FORMAT_VERSION for record in records):
             raise ValueError("its format is newer than this geomfsl")
         settings = {(record["row"], record["shots"]): Setting(**record["setting"]) for record in records}
+        if not settings or set(settings) != {(row, shots) for row, _ in settings for shots in (1, 5)}:
+            raise ValueError("each row needs a setting for one shot and for five")
         for setting in settings.values():
             setting.method()
     except (ValueError, KeyError, TypeError) as error:

@@ -14,13 +14,14 @@ from realdata.datasets.features import SplitFeatures, split_features
 from realdata.datasets.omniglot import VALIDATION_ALPHABETS
 from realdata.networks.weights import load_weights
 
-SUMMED_REGIONS = ("1x1", "2x2", "3x3", "4x4")
-JOINT_REGIONS = ("2x2:joint", "3x3:joint", "4x4:joint")
+SUMMED_REGIONS = ("1x1", "2x2", "3x3", "4x4", "3x3,4x4,5x5")
+JOINT_REGIONS = ("2x2:joint", "3x3:joint", "4x4:joint", "2x2,3x3:joint")
 
 
 def tune(dataset: str, weights: str, folder: Path | None, episodes: int, seed: int = 0) -> list[dict[str, Any]]:
     """A record for each row and number of shots: the best setting, and the accuracy of all that were tried."""
-    card = load_weights(dataset, weights).card
+    loaded = load_weights(dataset, weights)
+    card = loaded.card
     if set(card["training_groups"]) & set(VALIDATION_ALPHABETS):
         raise InputError(
             f"The weights {weights!r} were trained on the validation characters. "
@@ -28,6 +29,7 @@ def tune(dataset: str, weights: str, folder: Path | None, episodes: int, seed: i
         )
     recipe = card["recipe"]
     validation = split_features(dataset, "val", weights, folder, recipe["rotations"])
+    loaded.require_unseen(validation.labels, "validation")
     ways = max(ways for ways, _ in TASKS[dataset])
     records = []
     for name, row in rows_for(recipe["name"]).items():

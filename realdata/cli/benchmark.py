@@ -83,13 +83,13 @@ def _print_accuracies(dataset: str, records: list[dict[str, Any]]) -> None:
 
     first = records[0]
     print_table(
-        f"{dataset}, {'rotated ' * first['rotations']}test classes, {first['weights']} weights: "
-        "accuracy in %, ± 95 % over episodes [published]",
+        f"{dataset}, {first['images']:,} images of {first['classes']:,} {'rotated ' * first['rotations']}test classes, "
+        f"{first['weights']} weights\nAccuracy in %, ± 95 % over episodes [published]",
         ["Method", *(f"{column}{'':7}" for column in columns)],
         [[row, *map(cell, cells)] for row, cells in rows.items()],
     )
     print_table(
-        "Settings, chosen on validation classes",
+        "Settings, fixed before the test",
         ["Method", "1-shot", "5-shot"],
         [[row, *map(_setting, cells[:2])] for row, cells in rows.items()],
     )

@@ -49,6 +49,8 @@ def evaluate(
     from realdata import load_input
 
     check_output(report, features, base, reading=reading)
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so its name must end in .html, unlike {report}.")
     if scheduler and (device != "cpu" or workers is not None):
         raise InputError("--scheduler runs on all the CPU workers of its cluster. Leave out --device and --workers.")
     data = _digits(reading) if str(features) == DEMO and not features.exists() else load_input(features, reading)

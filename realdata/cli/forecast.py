@@ -20,8 +20,8 @@ PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 @with_read_options
 def forecast(
-    features: Annotated[Path, typer.Argument(help="The pilot: a feature file or a folder of class folders.")],
-    more_shots: Annotated[list[int] | None, typer.Argument(metavar="", hidden=True)] = None,  # for --shots 1 5 20
+    features: Annotated[Path, typer.Argument(help="The pilot, before --shots: a feature file or class folders.")],
+    more_shots: Annotated[list[int] | None, typer.Argument(metavar="K", hidden=True)] = None,  # for --shots 1 5 20
     shots: Annotated[
         list[int] | None, typer.Option(metavar="K ...", help="Labels in each class.", show_default="1 2 5 10 20 50")
     ] = None,

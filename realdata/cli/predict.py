@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from geomfsl.errors import InputError
 from geomfsl.shell.console import note, plain
 from geomfsl.shell.files import atomic
 from realdata.cli.inputs import check_output, with_read_options
@@ -41,6 +42,8 @@ def predict(
     from realdata import load_input
 
     check_output(out, support, queries, base, reading=reading)
+    if out and out.suffix.lower() not in (".csv", ".txt", ""):
+        raise InputError(f"The predictions are a CSV table, so their name should end in .csv, unlike {out}.")
     chosen = None if method is None else as_method(method)  # a slip of the pen shows before the images are embedded
     known = load_input(support, reading)
     labels = known.required_labels()

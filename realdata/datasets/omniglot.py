@@ -83,6 +83,8 @@ def load_runs(folder: Path) -> Runs:
 def _open_archive(folder: Path, name: str) -> Iterator[zipfile.ZipFile]:
     archive = folder / f"{Path(name).name}.zip"
     if not archive.exists():
+        if (folder / "omniglot").is_dir():
+            raise InputError(f"--data is the data set's own folder. Did you mean {folder / 'omniglot'}?")
         download_zip(f"{URL}{name}.zip", MD5[archive.stem], archive)
     try:
         with zipfile.ZipFile(archive) as zipped:

@@ -28,6 +28,14 @@ class Weights:
     def checksum(self) -> str:
         return digest([value.cpu().numpy().tobytes() for _, value in sorted(self.network.state_dict().items())])
 
+    def require_unseen(self, labels: np.ndarray, split: str) -> None:
+        """Omniglot's split is fixed in the code, but miniImageNet's is whatever the user's folders say."""
+        if seen := sorted(set(labels.tolist()) & set(self.card["training_groups"])):
+            raise InputError(
+                f"The weights were trained on {len(seen)} of these {split} classes, such as {seen[0]}. "
+                "Use a copy of the data with the split of Ravi and Larochelle, or train on yours."
+            )
+
     def save(self, path: Path) -> None:
         tensors = {name: value.cpu().contiguous() for name, value in self.network.state_dict().items()}
         tensors["base_mean"] = torch.tensor(self.base_mean)

@@ -30,6 +30,11 @@ def conclusion(results: Evaluation) -> list[str]:
     for verdict, opening in openings.items():
         if names := [pair.second for pair in pairs if _verdict(pair) == verdict]:
             sentences.append(f"{opening} {', '.join(names)}.")
+    if others and not best.method.endswith("fair-centroid"):
+        sentences.append(
+            f"This holds for {best.task.shots} labelled in every class. Rank again for many more; "
+            "for classes of unequal size, keep the size-fair default of `predict`."
+        )
     return sentences + [f"Identical in every decision: {', '.join(names)}." for names in results.identical]
 
 

@@ -101,6 +101,20 @@ RECIPES = {
                 Stage(1, 84, _photo(0.7), phase=(0.7, 1)),
             ),
         ),
+        Recipe(
+            "miniimagenet",
+            "tuned",
+            (
+                Stage(3, 48, _photo(0.5), "cosine", phase=(0, 0.3)),
+                Stage(2, 64, _photo(0.6), "cosine", phase=(0.3, 0.6)),
+                Stage(1, 64, _photo(0.6), "simplex", phase=(0.6, 0.75)),
+                Stage(1, 84, _photo(0.7), "simplex", phase=(0.75, 1)),
+            ),
+            learning_rate=0.0015,
+            episodic=Episodic(ways=20, shots=3, temperature=0.12, regions=3, unit_length=True),
+            start="paper",
+            validation_method="l2n+ridge-simplex@3x3",
+        ),
     )
 }
 

@@ -82,9 +82,9 @@ def oracle(rule, classes, t):
             case "Simplex":  # −n² times equation 6
                 return np.linalg.det(cayley_menger(joined)) / np.linalg.det(cayley_menger(y)) / 2
             case "EpsilonSimplex":
-                alpha = d / rule.epsilon2
-                above, below = (np.prod(1 + alpha * np.linalg.eigvalsh(cayley_menger(p))) for p in (joined, y))
-                return above / below / (2 * alpha)
+                alpha, unit = (d / rule.epsilon2, 1) if rule.epsilon2 else (d / 0.001, np.sqrt(spread))
+                above, below = (np.prod(1 + alpha * np.linalg.eigvalsh(cayley_menger(p / unit))) for p in (joined, y))
+                return unit**2 * above / below / (2 * alpha)
             case "RidgeSimplex":
                 ridge = rule.ridge * spread
                 return -ridge * r @ np.linalg.solve((n - 1) * covariance(y) + ridge * np.eye(d), r)

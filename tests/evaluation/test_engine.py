@@ -183,9 +183,28 @@ def with_value(value):
         ({"methods": ["simplex@3x3"]}, "need feature maps"),
         ({"methods": ["simplex@3x2"]}, "Write squares"),
         ({"methods": []}, "no method"),
+        ({"methods": Simplex}, "is not a method"),
+        ({"features": np.ma.masked_equal(with_value(-9), -9)}, "Row 17 of the features holds NaN"),
         ({"methods": [Broken()]}, "gave a NaN score"),
     ],
 )
 def test_bad_input_is_named(options, message):
     with pytest.raises(geomfsl.InputError, match=message):
         accuracies(**options)
+
+
+def test_a_stray_row_does_not_hide_an_offset():
+    features = FEATURES + np.float32(3000)
+    features[0] = -99_999
+    options = {"methods": ["1nn", "centroid"], "base": None}
+    assert_same_decisions(accuracies(features, **options), accuracies(features.astype(float), **options))
+
+
+@pytest.mark.parametrize("scale", [2.0**-16, 2.0**10])
+def test_no_default_depends_on_the_scale(reference, scale):
+    assert_same_decisions(accuracies(FEATURES * np.float32(scale), base=BASE * scale), reference)
+
+
+def test_a_lone_pair_is_one_method():
+    assert list(geomfsl.evaluate(FEATURES, LABELS, ("l2n", "1nn"), **TASK)) == ["l2n+1nn"]
+    assert list(geomfsl.evaluate(FEATURES, LABELS, ("knn", "1nn"), **TASK)) == ["knn", "1nn"]

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geomfsl import InputError, evaluate, rank_methods
+from geomfsl import InputError, evaluate, forecast, rank_methods
 from geomfsl.evaluation.episodes import Task
 from geomfsl.methods import default_method
 
@@ -72,3 +72,25 @@ def test_few_dimensions_leave_out_the_simplex():
     results = rank_methods(*data(30, 30, dimension=2), episodes=10)
     assert "l2n+simplex" not in results
     assert "l2n+simplex" in results.notes[-1]
+
+
+def test_a_table_saved_twice_gives_the_same_answers():
+    features, labels = data(10, 10, 10)
+    twice = np.tile(features, (2, 1)), labels * 2
+    results = rank_methods(*twice, "1nn", episodes=20)
+    assert results.notes[0].startswith("Left out 30 exact copies")
+    assert results["1nn"].record() == rank_methods(features, labels, "1nn", episodes=20)["1nn"].record()
+    np.testing.assert_array_equal(forecast(*twice).accuracy, forecast(features, labels).accuracy)
+
+
+def test_coarse_values_that_coincide_are_not_copies():
+    features, labels = data(40, 40, dimension=3)
+    assert rank_methods(features > 0, labels, "1nn", episodes=20).notes[0].endswith("has 40 items.")
+
+
+def test_the_task_shrinks_until_groups_that_span_classes_can_be_split():
+    rng = np.random.default_rng(1)
+    groups, labels = rng.integers(0, 5, 60), np.repeat(range(5), 12)
+    task = rank_methods(rng.normal(size=(60, 8)), labels, "1nn", groups=groups, episodes=20)["1nn"].task
+    assert task.shots == 3
+    assert 1 <= task.queries < 8

@@ -68,3 +68,13 @@ def test_shipped_weights_come_from_todays_recipes_and_have_settings(path):
     assert set(load_settings(recipe.dataset, recipe.name)) == {
         (row, k) for row in rows_for(recipe.name) for k in (1, 5)
     }
+
+
+def test_training_classes_are_refused_as_test_classes(tmp_path):
+    from PIL import Image
+
+    seen = read_weights(SHIPPED / "miniimagenet-paper.safetensors").card["training_groups"][0]
+    (tmp_path / "test" / seen).mkdir(parents=True)
+    Image.new("RGB", (84, 84)).save(tmp_path / "test" / seen / "0.jpg")
+    with pytest.raises(InputError, match=f"trained on 1 of these test classes, such as {seen}"):
+        list(measure.measure("miniimagenet", folder=tmp_path))
