@@ -17,6 +17,7 @@ MODULES = (
     "simpleshot",
     "moments",
     "claims",
+    "ablation",
 )
 SIMULATORS = ("nn_bounds", "chernoff", "transforms", "classifiers", "coverage")  # modules of `simulations`
 NAMES = (*MODULES, *SIMULATORS)

@@ -74,8 +74,8 @@ class Episode:
         xp, groups = namespace(self._groups[0]), self._groups
         count = sum(points.shape[-3] * points.shape[-2] for points in groups)
         centre = sum(xp.sum(points, axis=(-3, -2), keepdims=True) for points in groups) / count
-        spread = sum(xp.sum(squared_norms(points - centre), axis=(-2, -1)) for points in groups)[..., None] / count
-        return xp.where(spread > 0, spread, 1.0)
+        spread = sum(xp.sum(squared_norms(points - centre), axis=(-2, -1)) for points in groups) / count
+        return xp.where(spread > 0, spread, 1.0)[..., None]
 
 
 class Queries:

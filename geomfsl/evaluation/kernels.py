@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numba
 import numpy as np
 
 
 def _compiled(loop: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    jit = partial(numba.njit, loop, nogil=True, fastmath={"reassoc", "contract"})
+    jit: Any = partial(numba.njit, loop, nogil=True, fastmath={"reassoc", "contract"})
     try:
         return jit(cache=True)
     except RuntimeError:  # a read-only install with no home folder has nowhere to keep the machine code

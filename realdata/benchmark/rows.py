@@ -76,8 +76,10 @@ def load_settings(dataset: str, recipe: str, path: Path | None = None) -> dict[t
 
     A recipe with no such file keeps each method's defaults.
     """
-    if path is None and not (path := SHIPPED_SETTINGS / f"{dataset}-{recipe}.json").exists():
+    shipped = SHIPPED_SETTINGS / f"{dataset}-{recipe}.json"
+    if path is None and not shipped.exists():
         return {(name, shots): row.start for name, row in rows_for(recipe).items() for shots in (1, 5)}
+    path = path or shipped
     try:
         records = json.loads(path.read_text(encoding="utf-8-sig"))
         if any(record["format_version"] > FORMAT_VERSION for record in records):

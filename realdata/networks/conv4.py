@@ -1,6 +1,7 @@
 """Four blocks of 3×3 convolution, batch norm, ReLU and 2×2 max-pooling, with 64 filters each."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,7 +34,8 @@ class Conv4(nn.Module):
     def folded(self) -> "Conv4":
         """A copy for inference, with each batch norm folded into its convolution."""
         network = copy.deepcopy(self).eval()
-        network.convolutions = nn.ModuleList(map(fuse_conv_bn_eval, network.convolutions, network.norms))
+        pairs: Any = zip(network.convolutions, network.norms, strict=True)
+        network.convolutions = nn.ModuleList(fuse_conv_bn_eval(*pair) for pair in pairs)
         network.norms = nn.ModuleList(nn.Identity() for _ in network.norms)
         return network
 

@@ -54,7 +54,8 @@ def epoch_batches(
     members = np.split(np.argsort(targets, kind="stable"), np.cumsum(np.bincount(targets))[:-1])
     # An alphabet at one rotation is a family. miniImageNet's classes are each their own.
     families = np.unique([re.sub(r"/character\d+", "", name) for name in names], return_inverse=True)[1]
-    count, episodes = math.ceil(len(targets) / (ways * items)), []
+    count = math.ceil(len(targets) / (ways * items))
+    episodes: list[np.ndarray] = []
     while len(episodes) < count:
         by_family = np.lexsort((rng.random(len(names)), families))
         blocks = np.array_split(by_family, len(names) // recipe.episodic.related)

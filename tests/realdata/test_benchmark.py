@@ -78,3 +78,9 @@ def test_training_classes_are_refused_as_test_classes(tmp_path):
     Image.new("RGB", (84, 84)).save(tmp_path / "test" / seen / "0.jpg")
     with pytest.raises(InputError, match=f"trained on 1 of these test classes, such as {seen}"):
         list(measure.measure("miniimagenet", folder=tmp_path))
+
+
+def test_the_lake_network_errs_at_most_8_per_cent_on_lakes_runs(omniglot_folder):
+    if not (omniglot_folder / "all_runs.zip").exists():
+        pytest.skip("needs all_runs.zip")
+    assert measure.measure_lake_runs("lake", omniglot_folder)["error"] <= 0.08
