@@ -27,7 +27,7 @@ def figure(records: list[Record]) -> Figure:
     photo.imshow(np.array(records[0]["pixels"], np.uint8))
     photo.set(title="An image", xticks=[], yticks=[])
     cells.imshow(np.linalg.norm(maps, axis=0))
-    cells.set(title=f"Its {channels}×{side}×{side} map (length of each cell)", xlabel="column", ylabel="row")
+    cells.set(title=f"Its {channels}×{side}×{side} map: cell lengths", xlabel="column", ylabel="row")
     image = vectors.imshow(vertices, aspect="auto", interpolation="nearest", vmax=np.quantile(vertices, 0.99))
     vectors.set(title=f"Each {SIZE}×{SIZE} region is a vertex", xlabel=f"{SIZE**2} cells × {channels} channels")
     vectors.set(ylabel="region", yticks=range(len(vertices)), xticks=range(0, vertices.shape[1] + 1, SIZE * channels))

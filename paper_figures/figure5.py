@@ -11,12 +11,13 @@ from geomfsl.geometry import epsilon_poles
 from geomfsl.geometry.regions import local_regions
 from geomfsl.plots.accuracy import draw_accuracies, draw_shares
 from geomfsl.plots.style import new_figure
-from paper_figures.coordinates import simplex_regions
 from paper_figures.study import SHOTS, TITLES, Record, Study, distinct, having
 from paper_figures.tables import task_name
 
 EPISODES = {"miniimagenet": 200, "omniglot": 1000}
 POLE_EPISODES = 20
+# By shots. On miniImageNet they are the sizes that the paper chose, and Omniglot's map is one cell.
+SIZES = {"miniimagenet": {1: 2, 5: 3}, "omniglot": {1: 1, 5: 1}}
 EPSILON2 = tuple(10.0**power for power in range(-2, 8))
 RULES = {"Simplex, equation 13": EpsilonSimplex, "MICL": MICL}
 
@@ -26,10 +27,9 @@ def name_of(rule: str, epsilon2: float) -> str:
 
 
 def sweep(study: Study, dataset: str, shots: int) -> Evaluation:
-    """Both rules on the simplex's regions, summed. They have no tags, so the poles are those of the features."""
-    size = simplex_regions(study, dataset, shots).size
+    """Both rules on the same regions, summed. They have no tags, so the poles are those of the features."""
     methods = {
-        name_of(name, epsilon2): Regions(rule(epsilon2), size, coordinates=0)
+        name_of(name, epsilon2): Regions(rule(epsilon2), SIZES[dataset][shots], coordinates=0)
         for name, rule in RULES.items()
         for epsilon2 in EPSILON2
     }
@@ -40,7 +40,7 @@ def records(study: Study) -> list[Record]:
     found = []
     for dataset in study.datasets():
         for shots in SHOTS:
-            results, (size,) = sweep(study, dataset, shots), simplex_regions(study, dataset, shots).sizes
+            results, size = sweep(study, dataset, shots), SIZES[dataset][shots]
             place = study.source(dataset) | {"shots": shots, "size": size}
             found += [
                 place | results[name_of(rule, e)].record() | {"kind": "accuracy", "rule": rule, "epsilon2": e}
@@ -70,7 +70,7 @@ def figure(records: list[Record]) -> Figure:
             curve = having(records, dataset=dataset, shots=shots, rule=rule)
             draw_accuracies(axes, EPSILON2, curve, rule, position, linestyle="-")
         draw_shares(axes, poles["edges"], poles["shares"], "poles of equation 13 (darkest: in every class)")
-        regions = f", {size}×{size} regions" if dataset == "miniimagenet" else ""
+        regions = f", {size}×{size} regions" if size > 1 else ""
         axes.set(title=f"{TITLES[dataset]}, {task_name(5, shots)}{regions}", xlabel="ε²", xscale="log")
     picture.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return picture

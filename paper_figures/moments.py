@@ -95,7 +95,7 @@ def figure(records: list[Record]) -> Figure:
         for position, (kind, label) in enumerate(KINDS.items()):
             here = having(records, dataset=dataset, shots=shots, kind=kind)
             fill = {"markerfacecolor": "white"} if position else {}
-            draw_accuracies(axes, ticks + 0.16 * (position - 1), here, label, position, markersize=6, **fill)
+            draw_accuracies(axes, ticks + 0.16 * (position - 1), here, label, position, markersize=5, capsize=5, **fill)
         axes.set_xticks(ticks, map(str.upper, TRANSFORMS))
         axes.set(title=f"{TITLES[dataset]}, {task_name(WAYS, shots)}", xlim=(-0.5, len(ticks) - 0.5))
         axes.grid(False, axis="x")

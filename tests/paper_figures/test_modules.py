@@ -32,7 +32,7 @@ class SyntheticStudy(Study):
 
     def setting(self, dataset, row, shots):
         on_regions = (dataset, row) == ("miniimagenet", "Simplex")
-        return Setting("simplex", regions="4x4:joint") if on_regions else ROWS[row].start
+        return Setting("simplex", regions="4x4,5x5:joint") if on_regions else ROWS[row].start
 
     def benchmark(self, dataset, weights="paper"):
         data = self.features(dataset)
@@ -80,7 +80,7 @@ def test_table1_is_measured_on_the_validation_classes(study):
 
 
 def test_a_difference_of_shared_results_is_that_of_one_paired_evaluation(study):
-    methods = {"tags": Regions(Simplex(), 4, True, 10.0), "none": Regions(Simplex(), 4, True, 0.0)}
+    methods = {"tags": Regions(Simplex(), (4, 5), True, 10.0), "none": Regions(Simplex(), (4, 5), True, 0.0)}
     results = geomfsl.evaluate(study.features("miniimagenet").features, LABELS, methods, episodes=6)
     direct = results.compare("tags", "none")
     gain = having(coordinates.records(study), shots=1, strength=10)[0]["gain"]
