@@ -4,7 +4,7 @@ from geomfsl.evaluation.evaluate import evaluate
 from geomfsl.evaluation.results import Evaluation, Result
 from paper_figures.coordinates import paired
 from paper_figures.study import SHOTS, Record, Study
-from paper_figures.tables import Table, bracketed, plus_minus, points, task_name
+from paper_figures.tables import Table, difference_cells, plus_minus, task_name
 
 EPISODES = 2000
 WAYS = 20
@@ -30,8 +30,7 @@ def records(study: Study) -> list[Record]:
 def table(records: list[Record]) -> Table:
     rows = []
     for record in records:
-        gain = record["gain"]
-        cells = [points(gain["difference"]), bracketed(gain["new_images_interval"])] if gain else ["–", "–"]
+        cells = difference_cells(record["gain"])
         rows.append([task_name(record["ways"], record["shots"]), record["method"], plus_minus(record), *cells])
     return Table(
         "Two networks that continue the paper's Omniglot weights for the same episodes, one with the centroid's loss "

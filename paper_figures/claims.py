@@ -7,7 +7,7 @@ from geomfsl.evaluation.results import Evaluation
 from geomfsl.methods import MethodLike
 from paper_figures import coordinates, figure5
 from paper_figures.study import SHOTS, Record, Study, distinct, having
-from paper_figures.tables import Table, bracketed, points
+from paper_figures.tables import Table, difference_cells
 
 DATASET = "miniimagenet"
 # "Almost invariant" is read as a loss of less than this.
@@ -79,7 +79,7 @@ def table(records: list[Record]) -> Table:
     rows = [
         [
             *(claim, record["measure"], str(record["shots"]), f"{record['episodes']:,}"),
-            *(points(record["difference"]), bracketed(record["new_images_interval"]), record["verdict"]),
+            *(*difference_cells(record), record["verdict"]),
         ]
         for claim in distinct(records, "claim")
         for record in having(records, claim=claim)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from geomfsl.classifiers import Regions
 from geomfsl.evaluation.results import Evaluation
 from paper_figures.study import SHOTS, Record, Study
-from paper_figures.tables import Table, bracketed, plus_minus, points, task_name
+from paper_figures.tables import Table, difference_cells, plus_minus, task_name
 
 EPISODES = 800
 STRENGTHS = (0.0, 1.0, 3.0, 10.0)
@@ -41,8 +41,7 @@ def records(study: Study) -> list[Record]:
 def table(records: list[Record]) -> Table:
     rows = []
     for record in records:
-        gain = record["gain"]
-        cells = [points(gain["difference"]), bracketed(gain["new_images_interval"])] if gain else ["–", "–"]
+        cells = difference_cells(record["gain"])
         task = task_name(record["ways"], record["shots"])
         rows.append([task, record["setting"], f"{record['strength']:g}", plus_minus(record), *cells])
     return Table(

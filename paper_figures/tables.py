@@ -76,8 +76,11 @@ def plus_minus(record: Record) -> str:
     return f"{points(record['accuracy'])} ± {points((high - low) / 2)}"
 
 
-def bracketed(interval: Sequence[float]) -> str:
-    return f"[{', '.join(map(points, interval))}]"
+def difference_cells(comparison: Record | None) -> list[str]:
+    """A paired difference and its interval for new images."""
+    if comparison is None:
+        return ["–", "–"]
+    return [points(comparison["difference"]), f"[{', '.join(map(points, comparison['new_images_interval']))}]"]
 
 
 def task_name(ways: int, shots: int) -> str:
