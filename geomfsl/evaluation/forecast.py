@@ -146,8 +146,8 @@ def _members(features: Array, labels: Any, groups: Any, rng: np.random.Generator
     sizes = np.bincount(classes[kept])
     if sizes.min() < FEWEST_ITEMS:
         raise InputError(
-            f"A forecast needs {FEWEST_ITEMS} {'distinct items' if groups is None else 'groups'} in every class, but "
-            f"{str(names[sizes.argmin()])!r} has {sizes.min()}. Label more of that class, or leave it out."
+            f"A forecast needs {FEWEST_ITEMS} {'items' if groups is None else 'groups'} in every class, but "
+            f"{str(names[sizes.argmin()])!r} has {sizes.min()} (copies count once). Label more, or leave it out."
         )
     return np.split(kept[np.argsort(classes[kept], kind="stable")], np.cumsum(sizes)[:-1])
 

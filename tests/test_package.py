@@ -1,0 +1,49 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def loaded_after(code):
+    listing = subprocess.check_output([sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], cwd=ROOT)
+    return set(listing.decode().split())
+
+
+def test_evaluating_loads_no_heavy_library():
+    code = "import geomfsl; geomfsl.evaluate([[0], [1], [2], [3]], [0, 0, 1, 1], ways=2, queries=1, episodes=5)"
+    assert not loaded_after(code) & {"torch", "sympy", "sklearn", "statsmodels", "matplotlib", "numba"}
+
+
+def test_the_command_line_starts_without_numpy():
+    assert not loaded_after("import realdata.cli") & {"numpy", "torch"}
+
+
+@pytest.mark.parametrize("command", ["benchmark", "train"])
+def test_a_command_on_images_names_the_missing_extra(command, tmp_path):
+    code = "import sys; sys.modules['torch'] = None; import realdata.cli; realdata.cli.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", code, command, "omniglot", "--data", tmp_path], capture_output=True, text=True, cwd=ROOT
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "[torch]" in done.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/methods.md"])
+def test_the_examples_run(page):
+    blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL), {}
+    for block in blocks:
+        if "import torch" in block:
+            pytest.importorskip("torch")
+        exec(block, names)
+    assert all(result.accuracy > 1 / result.task.ways for result in names["results"].values())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([\w./-]+)[^)]*\)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
