@@ -68,7 +68,8 @@ def test_the_demo(command):
 
 
 def test_groups_keep_duplicates_from_flattering_noise(command, tmp_path):
-    noise = np.random.default_rng(1).normal(size=(36, 20)).repeat(3, axis=0)
+    rng = np.random.default_rng(1)
+    noise = rng.normal(size=(36, 20)).repeat(3, axis=0) + 0.01 * rng.normal(size=(108, 20))  # near, not exact, copies
     path = write_table(tmp_path / "a.csv", noise, label=np.repeat(list("abc"), 36), photo=np.arange(108) // 3)
     options = (path, "--method", "1nn", "--episodes", 100, "--json")
     (leaky,), (grouped,) = (json.loads(command(*options, option, "photo").out) for option in ("--ignore", "--group"))
