@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from geomfsl.arrays import Array, namespace, squared_norms
-from geomfsl.geometry.ridge import scatter_factor
+from geomfsl.arrays import Array, cast, namespace, squared_norms
+from geomfsl.geometry.ridge import gram_matrix, scatter_factor
 
 
 def once(compute: Callable[[Any], Array]) -> Callable[[Any], Array]:
@@ -54,6 +54,17 @@ class Support:
     def scatter_factor(self) -> Array:
         """(..., ways, min(shots − 1, d), d), whose product with itself is each class's scatter."""
         return scatter_factor(self.points, self.means)
+
+    @property
+    @once
+    def gram(self) -> Array:
+        """The scatter factor's products with its own rows, in float64."""
+        return gram_matrix(self.scatter_factor)
+
+    def mean_and_mixtures(self, weights: Array) -> Array:
+        """Each class's mean, then the rows of weights @ scatter_factor: (..., ways, 1 + m, d)."""
+        mixtures = cast(weights, self.scatter_factor.dtype) @ self.scatter_factor
+        return namespace(weights).concat([self.means, cast(mixtures, self.means.dtype)], axis=-2)
 
     @property
     @once

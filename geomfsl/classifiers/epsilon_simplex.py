@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from geomfsl.arrays import Array, as_float64, namespace, squared_norms
+from geomfsl.arrays import Array, as_float64, cast, namespace, squared_norms
 from geomfsl.classifiers.base import Classifier, Fitted
 from geomfsl.classifiers.batches import Support
 from geomfsl.classifiers.hull import about_mean, residual_parts
@@ -47,7 +47,7 @@ class EpsilonSimplex(Classifier):
             raise InputError(
                 f"epsilon2 = {self.epsilon2} is a pole of equation 13 here. Change it, or use `ridge-simplex`."
             )
-        hull = about_mean(support.means, edges / unit)
+        hull = about_mean(xp.concat([support.means, cast(edges / unit, support.means.dtype)], axis=-2))
         return Fitted(hull.directions, (hull.state, fixed, ones, xp.linalg.inv(regularised), alpha, unit))
 
     def score(self, fitted: Fitted, products: Array, norms: Array) -> Array:

@@ -1,23 +1,21 @@
 """The ridge kernel as a classifier's two steps. The simplex rules, Mahalanobis and MICL share them."""
 
-from geomfsl.arrays import Array, cast, namespace
+from geomfsl.arrays import Array, namespace
 from geomfsl.classifiers.base import Fitted
 from geomfsl.classifiers.batches import Support
-from geomfsl.geometry.ridge import rank_tolerance, ridge_basis
+from geomfsl.geometry.ridge import rank_tolerance, ridge_whitening
 
 
 def fit_hull(support: Support, ridge: Array) -> Fitted:
     """Each class's mean and ridge basis, for λ a scalar or (..., ways)."""
     if support.shots == 1:
         return about_mean(support.means)
-    return about_mean(support.means, ridge_basis(support.scatter_factor, ridge, rank_tolerance(support.means)))
+    return about_mean(support.mean_and_mixtures(ridge_whitening(support.gram, ridge, rank_tolerance(support.means))))
 
 
-def about_mean(means: Array, basis: Array | None = None) -> Fitted:
+def about_mean(directions: Array) -> Fitted:
     """The directions [mean, basis], and as state their products with the mean, (..., ways, m, 1)."""
-    xp = namespace(means)
-    directions = means if basis is None else xp.concat([means, cast(basis, means.dtype)], axis=-2)
-    return Fitted(directions, state=xp.vecdot(directions, means)[..., None])
+    return Fitted(directions, state=namespace(directions).vecdot(directions, directions[..., :1, :])[..., None])
 
 
 def residual_parts(mean_products: Array, products: Array, norms: Array) -> tuple[Array, Array]:

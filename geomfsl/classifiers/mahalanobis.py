@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from geomfsl.arrays import Array, namespace, squared_norms
+from geomfsl.arrays import Array, namespace
 from geomfsl.classifiers.base import Classifier, Fitted
 from geomfsl.classifiers.batches import Support
 from geomfsl.classifiers.hull import fit_hull, squared_heights
@@ -27,7 +27,7 @@ class Mahalanobis(Classifier):
 
     def fit(self, support: Support) -> Fitted:
         degrees = max(support.shots - 1, 1)
-        own = namespace(support.means).sum(squared_norms(support.scatter_factor), axis=-1) / degrees
+        own = namespace(support.means).linalg.trace(support.gram) / degrees
         floor = self.shrinkage * ((1 - self.pooling) * own + self.pooling * support.spread) / support.dimension
         hull = fit_hull(support, degrees * floor / (1 - self.shrinkage))
         return Fitted(hull.directions, (hull.state, floor[..., None]))

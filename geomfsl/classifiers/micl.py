@@ -33,8 +33,8 @@ class MICL(Classifier):
         ridge = n * epsilon2 / d  # (d/ε²)Σ is the scatter over this, once t has joined
         hull = fit_hull(support, ridge)
         mean_norms = as_float64(hull.state[..., 0, 0])
-        before = (n + d) * ridge_log_determinant(support.scatter_factor, max(n - 1, 1) * epsilon2 / d)
-        after = (n + 1 + d) * ridge_log_determinant(support.scatter_factor, ridge)
+        before = (n + d) * ridge_log_determinant(support.gram, max(n - 1, 1) * epsilon2 / d)
+        after = (n + 1 + d) * ridge_log_determinant(support.gram, ridge)
         constant = after - before - d * xp.log1p(mean_norms / epsilon2) - 2 * math.log(n)
         return Fitted(hull.directions, (hull.state, constant[..., None], epsilon2[..., None], n))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from array_api_compat import device
 
 from geomfsl.arrays import Array, namespace, to_numpy
 from geomfsl.classifiers.base import score_in_batches
@@ -115,9 +116,15 @@ def _decide(table: Table, episodes: Episodes, chunk: int) -> dict[str, np.ndarra
     for part in (slice(start, start + chunk) for start in range(0, count, chunk)):
         support, queries = table.episodes(episodes.support[part], query_rows[part])
         for name, rule in table.rules.items():
-            scores = score_in_batches(rule.learn([support]), queries)
-            xp = namespace(scores)
-            if math.isnan(float(xp.max(scores))):
-                raise InputError(f"The method {name} gave a NaN score.")
-            chosen[name][part] = to_numpy(xp.argmax(scores, axis=-2))
+            chosen[name][part] = to_numpy(_first_best(score_in_batches(rule.learn([support]), queries), name))
     return {name: ways_chosen.reshape(episodes.queries.shape) for name, ways_chosen in chosen.items()}
+
+
+def _first_best(scores: Array, method: str) -> Array:
+    """argmax over the ways, which NumPy would take one query at a time."""
+    xp, ways = namespace(scores), scores.shape[-2]
+    best = xp.max(scores, axis=-2, keepdims=True)
+    if math.isnan(float(xp.max(best))):
+        raise InputError(f"The method {method} gave a NaN score.")
+    countdown = xp.arange(ways, 0, -1, dtype=xp.int16 if ways < 2**15 else xp.int64, device=device(scores))
+    return ways - xp.max((scores == best) * countdown[:, None], axis=-2)

@@ -32,6 +32,48 @@ def gathered_means(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 @_compiled
+def gathered_gram(table: np.ndarray, rows: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """X @ X.mT in float64, where X = table[rows] − origins, for rows (classes, m) and origins (classes, d)."""
+    classes, m = rows.shape
+    d = table.shape[1]
+    gram, moved = np.empty((classes, m, m)), np.empty((m, d))
+    for c in range(classes):
+        for a in range(m):
+            row, origin, x = table[rows[c, a]], origins[c], moved[a]
+            for j in range(d):
+                x[j] = row[j] - origin[j]
+            for b in range(a + 1):
+                total = 0.0
+                for j in range(d):
+                    total += x[j] * moved[b, j]
+                gram[c, a, b] = gram[c, b, a] = total
+    return gram
+
+
+@_compiled
+def gathered_mixtures(
+    table: np.ndarray, rows: np.ndarray, origins: np.ndarray, weights: np.ndarray, first: np.ndarray
+) -> np.ndarray:
+    """The row `first`, then the rows of weights @ (table[rows] − origins): (classes, 1 + m, d)."""
+    classes, m = rows.shape
+    d = table.shape[1]
+    mixtures, moved = np.zeros((classes, 1 + m, d), table.dtype), np.empty(d, table.dtype)
+    for c in range(classes):
+        for j in range(d):
+            mixtures[c, 0, j] = first[c, j]
+        for b in range(m):
+            row, origin = table[rows[c, b]], origins[c]
+            for j in range(d):
+                moved[j] = row[j] - origin[j]
+            for a in range(m):
+                weight, mixture = table.dtype.type(weights[c, a, b]), mixtures[c, 1 + a]
+                if weight != 0:
+                    for j in range(d):
+                        mixture[j] += weight * moved[j]
+    return mixtures
+
+
+@_compiled
 def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """directions @ table[rows].mT, for rows (episodes, q) and directions (episodes, m, d).
 

@@ -10,6 +10,7 @@ from geomfsl.arrays import Array, as_floating, namespace, row_blocks, squared_no
 from geomfsl.classifiers import Queries, Rule, Support
 from geomfsl.classifiers.batches import once
 from geomfsl.classifiers.conditioning import Conditioning
+from geomfsl.geometry.ridge import contrast_origin
 from geomfsl.methods import Method
 from geomfsl.transforms import RowMap, Transform
 
@@ -18,6 +19,7 @@ COPY_BYTES = 2**29
 CONDITIONING_ROWS = 256
 # With more directions than this, a gathered copy pays for itself in a faster matrix product.
 MOST_FUSED_DIRECTIONS = 40
+MOST_FUSED_SHOTS = 10
 
 
 @dataclass(eq=False)
@@ -110,6 +112,35 @@ class _StoredSupport(Support):
 
         means = gathered_means(self._table.rows, np.ascontiguousarray(self._rows).reshape(-1, self.shots))
         return means.reshape(*self._rows.shape[:-1], 1, self.dimension)
+
+    @property
+    @once
+    def gram(self) -> Array:
+        if not self._fuses_contrasts:
+            return super().gram
+        from geomfsl.evaluation.kernels import gathered_gram
+
+        return gathered_gram(*self._contrasts).reshape(*self._rows.shape[:-1], self.shots - 1, -1)
+
+    def mean_and_mixtures(self, weights: Array) -> Array:
+        if not self._fuses_contrasts:
+            return super().mean_and_mixtures(weights)
+        from geomfsl.evaluation.kernels import gathered_mixtures
+
+        weights, means = weights.reshape(-1, *weights.shape[-2:]), self.means.reshape(-1, self.dimension)
+        return gathered_mixtures(*self._contrasts, weights, means).reshape(*self._rows.shape, -1)
+
+    @property
+    def _fuses_contrasts(self) -> bool:
+        return self._table.compiled and 1 < self.shots <= min(MOST_FUSED_SHOTS, self.dimension)
+
+    @property
+    @once
+    def _contrasts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The scatter factor, as the table's rows less an origin for each class."""
+        table, rows = self._table.rows, self._rows.reshape(-1, self.shots)
+        origins = contrast_origin(table[rows[:, 0]], self.means.reshape(len(rows), -1), self.shots)
+        return table, np.ascontiguousarray(rows[:, 1:]), origins
 
 
 class _StoredQueries(Queries):

@@ -12,7 +12,7 @@ import math
 
 from array_api_compat import device
 
-from geomfsl.arrays import Array, as_float64, cast, namespace
+from geomfsl.arrays import Array, as_float64, namespace
 
 FLOAT64_TOLERANCE = 1e-13
 
@@ -22,12 +22,18 @@ def rank_tolerance(like: Array) -> float:
     return max(float(namespace(like).finfo(like.dtype).eps), FLOAT64_TOLERANCE)
 
 
+def contrast_origin(first: Array, mean: Array, n: int) -> Array:
+    """The point o for which the other n − 1 vertices, less o, are orthonormal contrasts of all n.
+
+    They are what the Householder reflection that sends the mean to the first row leaves in the other rows.
+    """
+    return mean + (first - mean) / (math.sqrt(n) + 1)
+
+
 def scatter_factor(vertices: Array, mean: Array) -> Array:
     """(..., n, d), (..., 1, d) -> F, (..., min(n − 1, d), d), with FᵀF = AᵀA."""
     n, d = vertices.shape[-2:]
-    root = math.sqrt(n)
-    # The Householder reflection that sends the mean to the first row leaves n − 1 orthonormal contrasts.
-    contrasts = vertices[..., 1:, :] - (mean + (vertices[..., :1, :] - mean) / (root + 1))
+    contrasts = vertices[..., 1:, :] - contrast_origin(vertices[..., :1, :], mean, n)
     if n - 1 <= d:
         return contrasts
     xp, scatter = namespace(vertices), gram_matrix(contrasts.mT)
@@ -50,16 +56,14 @@ def ridge_cholesky(gram: Array, ridge: Array, tolerance: float) -> Array:
     return xp.linalg.cholesky(gram + ridge[..., None, None] * identity_like(gram))
 
 
-def ridge_basis(factor: Array, ridge: Array, tolerance: float) -> Array:
-    """B, shaped like the scatter factor, with h²(λ) = ‖r‖² − ‖Br‖². At λ = 0 its rows are orthonormal."""
-    whitening = namespace(factor).linalg.inv(ridge_cholesky(gram_matrix(factor), ridge, tolerance))
-    return cast(whitening, factor.dtype) @ factor
+def ridge_whitening(gram: Array, ridge: Array, tolerance: float) -> Array:
+    """From FFᵀ, the W for which h²(λ) = ‖r‖² − ‖WFr‖². At λ = 0 the rows of WF are orthonormal."""
+    return namespace(gram).linalg.inv(ridge_cholesky(gram, ridge, tolerance))
 
 
-def ridge_log_determinant(factor: Array, ridge: Array) -> Array:
-    """log det(I + AᵀA/λ), for λ > 0 of shape (...)."""
-    gram = gram_matrix(factor) / ridge[..., None, None]
-    return namespace(factor).linalg.slogdet(gram + identity_like(gram))[1]
+def ridge_log_determinant(gram: Array, ridge: Array) -> Array:
+    """From FFᵀ, log det(I + AᵀA/λ), for λ > 0 of shape (...)."""
+    return namespace(gram).linalg.slogdet(gram / ridge[..., None, None] + identity_like(gram))[1]
 
 
 def identity_like(matrices: Array) -> Array:

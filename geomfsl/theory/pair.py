@@ -21,7 +21,7 @@ class Pair:
             self.squared_gaps = np.sum(first.whiten(gap[None]) ** 2, axis=1)
         elif first.full:
             self.ratios, axes = _principal_axes(first.whiten(second.root.T).T)
-            self.squared_gaps = (first.whiten(gap[None])[0] @ axes) ** 2
+            self.squared_gaps = np.einsum("i,ij->j", first.whiten(gap[None])[0], axes) ** 2
         else:
             self.ratios = second.covariance / first.covariance
             self.squared_gaps = gap**2 / first.covariance
@@ -90,8 +90,9 @@ def _blend(ends: Array, s: Complex) -> Complex:
 
 
 def _principal_axes(root: Array) -> tuple[Array, Array]:
-    variances, axes = np.linalg.eigh(root @ root.T)
+    # SciPy throughout: NumPy has a BLAS of its own, and the two would fight over the cores.
+    variances, axes = linalg.eigh(linalg.blas.dsyrk(1.0, root), lower=False, driver="evd", check_finite=False)
     if variances[0] < 1e-6 * variances[-1]:  # the product has cost the small ones their digits
-        axes, scales, _ = np.linalg.svd(root)
+        axes, scales, _ = linalg.svd(root)
         variances = scales**2
     return variances, axes

@@ -12,7 +12,7 @@ from geomfsl.arrays import number_labels
 from geomfsl.classifiers import CLASSIFIERS, KNN, Classifier, Fitted, Regions, Simplex
 from geomfsl.evaluation import engine, tables, tally
 from geomfsl.evaluation.episodes import Sampler, Task
-from geomfsl.evaluation.kernels import gathered_means, gathered_products
+from geomfsl.evaluation.kernels import gathered_gram, gathered_means, gathered_mixtures, gathered_products
 from geomfsl.transforms import Power
 
 rng = np.random.default_rng(0)
@@ -78,6 +78,11 @@ def test_kernels_match_numpy(q, m, d):
     rows = rng.integers(9, size=(2, q))
     np.testing.assert_allclose(gathered_products(table, rows, directions), directions @ table[rows].mT, rtol=1e-5)
     np.testing.assert_allclose(gathered_means(table, rows), table[rows].mean(1), rtol=1e-5)
+    origins, first, weights = directions[:, 0].copy(), directions[:, -1].copy(), rng.random((2, q, q))
+    moved = (table[rows] - origins[:, None]).astype(float)
+    np.testing.assert_allclose(gathered_gram(table, rows, origins), moved @ moved.mT, atol=1e-12)
+    expected = np.concatenate([first[:, None], weights @ moved], axis=1)
+    np.testing.assert_allclose(gathered_mixtures(table, rows, origins, weights, first), expected, atol=1e-5)
 
 
 def test_renaming_labels_changes_nothing_even_in_ties():
