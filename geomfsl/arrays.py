@@ -11,7 +11,8 @@ from geomfsl.errors import InputError
 
 Array: TypeAlias = Any  # a NumPy array or a torch tensor
 
-BLOCK_VALUES = 2**18
+BLOCK_VALUES = 2**21
+BLOCK_ROWS = 4096
 # Beyond these, the squares and fourth powers that the classifiers form leave the range of the type.
 FLOAT32_SCALE_LIMIT = 1e9
 FLOAT64_SCALE_LIMIT = 1e60
@@ -48,9 +49,14 @@ def squared_norms(vectors: Array) -> Array:
     return namespace(vectors).vecdot(vectors, vectors)
 
 
+def block_rows(width: int) -> int:
+    """How many rows of this width fit in cache, yet keep a thread busy between calls into Python."""
+    return max(1, min(BLOCK_ROWS, BLOCK_VALUES // width))
+
+
 def row_blocks(array: Array) -> Iterator[slice]:
     """Slices of the first axis that fit in cache, so that a memory-mapped array is never copied whole."""
-    step = max(1, BLOCK_VALUES // math.prod(array.shape[1:]))
+    step = block_rows(math.prod(array.shape[1:]))
     return (slice(start, start + step) for start in range(0, array.shape[0], step))
 
 

@@ -16,7 +16,7 @@ from geomfsl.evaluation.tables import Table, build_tables
 from geomfsl.methods import Method
 from geomfsl.threads import single_threaded_blas
 
-CPU_CHUNK_VALUES = 2**20
+CPU_CHUNK_VALUES = 2**19
 GPU_CHUNK_VALUES = 2**26
 # In feature values read. Below these, starting threads or loading the compiled loops costs more than it saves.
 THREADED_WORK = 2e7

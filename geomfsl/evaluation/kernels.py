@@ -6,6 +6,11 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+BAND_ROWS = 8
+CACHE_LINE = 64
 
 
 def _compiled(loop: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
@@ -14,6 +19,19 @@ def _compiled(loop: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
         return jit(cache=True)
     except RuntimeError:  # a read-only install with no home folder has nowhere to keep the machine code
         return jit()
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    """A hint to fetch the line at an address into the second-level cache. It cannot fault."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(call, [builder.inttoptr(arguments[0], pointer), flag(0), flag(2), flag(1)])
+
+    return numba.void(address), emit
 
 
 @_compiled
@@ -26,6 +44,8 @@ def gathered_means(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         mean = means[c]
         for shot in range(shots):
             row = table[rows[c, shot]]
+            for byte in range(0, min(table.strides[0], 8 * CACHE_LINE), CACHE_LINE):  # the hardware fetches the rest
+                _prefetch(np.intp(table.ctypes.data) + rows[min(c + 1, classes - 1), shot] * table.strides[0] + byte)
             for j in range(len(row)):
                 mean[j] += share * row[j]
     return means
@@ -57,10 +77,11 @@ def gathered_mixtures(
     """The row `first`, then the rows of weights @ (table[rows] − origins): (classes, 1 + m, d)."""
     classes, m = rows.shape
     d = table.shape[1]
-    mixtures, moved = np.zeros((classes, 1 + m, d), table.dtype), np.empty(d, table.dtype)
+    mixtures, moved = np.empty((classes, 1 + m, d), table.dtype), np.empty(d, table.dtype)
     for c in range(classes):
         for j in range(d):
             mixtures[c, 0, j] = first[c, j]
+        mixtures[c].ravel()[d:] = 0  # class by class, so that it is still in cache when it is added to
         for b in range(m):
             row, origin = table[rows[c, b]], origins[c]
             for j in range(d):
@@ -78,23 +99,30 @@ def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarra
     """directions @ table[rows].mT, for rows (episodes, q) and directions (episodes, m, d).
 
     Tiles of two rows by five directions keep ten sums in registers. A tile at the edge repeats its last line.
+    Rows go in bands that stay in cache, and each tile asks memory for its share of the next band.
     """
     episodes, q = rows.shape
     m, d = directions.shape[1:]
     products = np.empty((episodes, m, q), table.dtype)
-    zero = table.dtype.type(0)
+    zero, order, row_bytes = table.dtype.type(0), rows.ravel(), table.strides[0]
+    share = -(-row_bytes // (CACHE_LINE * ((m + 4) // 5))) * CACHE_LINE
     for e in range(episodes):
         w, out = directions[e], products[e]
-        for k0 in range(0, m, 5):
-            k1, k2, k3, k4 = min(k0 + 1, m - 1), min(k0 + 2, m - 1), min(k0 + 3, m - 1), min(k0 + 4, m - 1)
-            for a in range(0, q, 2):
-                b = min(a + 1, q - 1)
-                x, y = table[rows[e, a]], table[rows[e, b]]
-                x0 = x1 = x2 = x3 = x4 = y0 = y1 = y2 = y3 = y4 = zero
-                for j in range(d):
-                    w0, w1, w2, w3, w4 = w[k0, j], w[k1, j], w[k2, j], w[k3, j], w[k4, j]
-                    x0, x1, x2, x3, x4 = x0 + w0 * x[j], x1 + w1 * x[j], x2 + w2 * x[j], x3 + w3 * x[j], x4 + w4 * x[j]
-                    y0, y1, y2, y3, y4 = y0 + w0 * y[j], y1 + w1 * y[j], y2 + w2 * y[j], y3 + w3 * y[j], y4 + w4 * y[j]
-                out[k0, a], out[k1, a], out[k2, a], out[k3, a], out[k4, a] = x0, x1, x2, x3, x4
-                out[k0, b], out[k1, b], out[k2, b], out[k3, b], out[k4, b] = y0, y1, y2, y3, y4
+        for band in range(0, q, BAND_ROWS):
+            for k0 in range(0, m, 5):
+                k1, k2, k3, k4 = min(k0 + 1, m - 1), min(k0 + 2, m - 1), min(k0 + 3, m - 1), min(k0 + 4, m - 1)
+                for a in range(band, min(band + BAND_ROWS, q), 2):
+                    b = min(a + 1, q - 1)
+                    for later in order[e * q + a + BAND_ROWS : e * q + b + BAND_ROWS + 1]:
+                        for byte in range(k0 // 5 * share, min((k0 // 5 + 1) * share, row_bytes), CACHE_LINE):
+                            _prefetch(np.intp(table.ctypes.data) + later * row_bytes + byte)
+                    ra, rb = rows[e, a], rows[e, b]
+                    x0 = x1 = x2 = x3 = x4 = y0 = y1 = y2 = y3 = y4 = zero
+                    for j in range(d):
+                        x, y = table[ra, j], table[rb, j]
+                        w0, w1, w2, w3, w4 = w[k0, j], w[k1, j], w[k2, j], w[k3, j], w[k4, j]
+                        x0, x1, x2, x3, x4 = x0 + w0 * x, x1 + w1 * x, x2 + w2 * x, x3 + w3 * x, x4 + w4 * x
+                        y0, y1, y2, y3, y4 = y0 + w0 * y, y1 + w1 * y, y2 + w2 * y, y3 + w3 * y, y4 + w4 * y
+                    out[k0, a], out[k1, a], out[k2, a], out[k3, a], out[k4, a] = x0, x1, x2, x3, x4
+                    out[k0, b], out[k1, b], out[k2, b], out[k3, b], out[k4, b] = y0, y1, y2, y3, y4
     return products

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geomfsl.arrays import BLOCK_VALUES, check_features, to_numpy
+from geomfsl.arrays import block_rows, check_features, to_numpy
 from geomfsl.errors import InputError
 from geomfsl.threads import single_threaded_blas
 
@@ -27,7 +27,7 @@ def answer_in_blocks(
             f"Each query has shape {queries.shape[1:]} but each support item has {item_shape}. "
             "Both must come from the same backbone."
         )
-    step = max(FEWEST_ROWS, BLOCK_VALUES // max(math.prod(item_shape), ways))
+    step = max(FEWEST_ROWS, block_rows(max(math.prod(item_shape), ways)))
 
     def answer_block(start: int) -> np.ndarray:
         try:

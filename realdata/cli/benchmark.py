@@ -78,14 +78,14 @@ def _print_accuracies(dataset: str, records: list[dict[str, Any]]) -> None:
         rows.setdefault(record["row"], []).append(record)
 
     def cell(record: dict[str, Any]) -> str:
-        published = f" [{100 * record['published']:.1f}]" if record["published"] else ""
-        return f"{100 * record['accuracy']:.2f} ± {_half_width(record):.2f}{published:7}"
+        published = f" [{round(100 * record['published'], 2)}]" if record["published"] else ""
+        return f"{100 * record['accuracy']:.2f} ± {_half_width(record):.2f}{published:8}"
 
     first = records[0]
     print_table(
         f"{dataset}, {first['images']:,} images of {first['classes']:,} {'rotated ' * first['rotations']}test classes, "
         f"{first['weights']} weights\nAccuracy in %, ± 95 % over episodes [published]",
-        ["Method", *(f"{column}{'':7}" for column in columns)],
+        ["Method", *(f"{column}{'':8}" for column in columns)],
         [[row, *map(cell, cells)] for row, cells in rows.items()],
     )
     print_table(

@@ -177,7 +177,7 @@ def test_thousands_of_classes_are_calibrated_on_a_sample():
 def test_blocks_on_threads_change_nothing_and_a_bad_row_is_named(monkeypatch):
     support, labels, queries, _ = task(np.random.default_rng(0), [3, 4], queries=400)
     whole = geomfsl.predict(support, labels, queries)
-    monkeypatch.setattr(blocks, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(blocks, "block_rows", lambda _: 1)
     split = geomfsl.predict(support, labels, queries)
     assert (whole.labels.tolist(), whole.outlier.tolist()) == (split.labels.tolist(), split.outlier.tolist())
     np.testing.assert_allclose(whole.confidence, split.confidence)
