@@ -21,8 +21,7 @@ def _compiled(loop: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
         return jit()
 
 
-@intrinsic
-def _prefetch(_: Any, address: Any) -> Any:
+def _prefetch_hint(_: Any, address: Any) -> Any:
     """A hint to fetch the line at an address into the second-level cache. It cannot fault."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
@@ -32,6 +31,9 @@ def _prefetch(_: Any, address: Any) -> Any:
         builder.call(call, [builder.inttoptr(arguments[0], pointer), flag(0), flag(2), flag(1)])
 
     return numba.void(address), emit
+
+
+_prefetch: Any = intrinsic(_prefetch_hint)
 
 
 @_compiled
