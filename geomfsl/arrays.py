@@ -49,6 +49,12 @@ def squared_norms(vectors: Array) -> Array:
     return namespace(vectors).vecdot(vectors, vectors)
 
 
+def fingerprints(rows: np.ndarray) -> np.ndarray:
+    """(N, d) -> (N,): places along one fixed direction, which only equal rows share."""
+    # einsum rounds equal rows alike, and BLAS does not.
+    return np.einsum("nd,d->n", rows, np.sin(np.arange(1, rows.shape[1] + 1) ** 2.0))
+
+
 def block_rows(width: int) -> int:
     """How many rows of this width fit in cache, yet keep a thread busy between calls into Python."""
     return max(1, min(BLOCK_ROWS, BLOCK_VALUES // width))

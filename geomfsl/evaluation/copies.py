@@ -1,8 +1,10 @@
 """Exact copies of an item, which would put a query's answer in its own support."""
 
+import math
+
 import numpy as np
 
-from geomfsl.arrays import Array, row_blocks, to_numpy
+from geomfsl.arrays import Array, fingerprints, row_blocks, to_numpy
 
 NEGLIGIBLE_SHARE = 0.01
 SAMPLE_ROWS, SAMPLE_COLUMNS = 200, 256
@@ -16,13 +18,13 @@ def without_copies(features: Array, classes: np.ndarray) -> np.ndarray:
     >>> without_copies(np.array([[0.1, 0.7], [0.4, 0.2], [0.1, 0.7]]), classes=np.zeros(3, int))
     array([0, 1])
     """
-    count, direction = len(classes), np.sin(np.arange(1, features[0].reshape(-1).shape[0] + 1) ** 2.0)
-    blocks = (to_numpy(features[rows]).reshape(-1, len(direction)) for rows in row_blocks(features))
-    heights = np.concatenate([np.einsum("nd,d->n", block, direction) for block in blocks])  # BLAS rounds rows unalike
+    count, dimension = len(classes), math.prod(features.shape[1:])
+    blocks = (to_numpy(features[rows]).reshape(-1, dimension) for rows in row_blocks(features))
+    heights = np.concatenate([fingerprints(block) for block in blocks])
     kept = np.sort(np.unique(classes + 1j * heights, return_index=True)[1])
     if count - len(kept) <= NEGLIGIBLE_SHARE * count:
         return np.arange(count)
-    sample = to_numpy(features[kept[:: max(1, len(kept) // SAMPLE_ROWS)]]).reshape(-1, len(direction))
+    sample = to_numpy(features[kept[:: max(1, len(kept) // SAMPLE_ROWS)]]).reshape(-1, dimension)
     columns = sample[:, np.argsort(-sample.std(axis=0, dtype=np.float64))[:SAMPLE_COLUMNS]].T
     pairs = max(1, len(sample) * (len(sample) - 1))
     agreement = np.prod([((column[:, None] == column).sum() - len(sample)) / pairs for column in columns])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geomfsl.arrays import fingerprints
 from geomfsl.classifiers import Rule
 from geomfsl.classifiers.model import Model
 
@@ -34,9 +35,7 @@ class Folds:
     @cached_property
     def ranks(self) -> np.ndarray:
         """Each item's place in its class, along one fixed direction."""
-        heights, classes = self.groups, self.classes
-        if heights is None:  # einsum rounds equal rows alike, and BLAS does not
-            heights = np.einsum("nd,d->n", self.points, np.sin(np.arange(1, self.points.shape[1] + 1) ** 2.0))
+        heights, classes = fingerprints(self.points) if self.groups is None else self.groups, self.classes
         order = np.lexsort((heights, classes))
         counted, ranks = np.cumsum(np.diff(heights[order], prepend=np.nan) != 0), np.empty_like(order)
         ranks[order] = counted - counted[np.searchsorted(classes[order], classes[order])]

@@ -37,7 +37,11 @@ class Setting:
         return Method(named.transform, replace(rule, **self.parameters))
 
     def __str__(self) -> str:
-        return " ".join([self.name, *(f"{name}={value:g}" for name, value in sorted(self.parameters.items()))])
+        return with_parameters(self.name, self.parameters)
+
+
+def with_parameters(method: str, parameters: Mapping[str, float]) -> str:
+    return " ".join([method, *(f"{name}={value:g}" for name, value in sorted(parameters.items()))])
 
 
 @dataclass(frozen=True)

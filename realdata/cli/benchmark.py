@@ -72,6 +72,8 @@ def _half_width(record: dict[str, Any]) -> float:
 
 
 def _print_accuracies(dataset: str, records: list[dict[str, Any]]) -> None:
+    from realdata.benchmark.rows import with_parameters
+
     columns = [f"{ways}-way {shots}-shot" for ways, shots in TASKS[dataset]]
     rows: dict[str, list[dict[str, Any]]] = {}
     for record in records:
@@ -91,7 +93,7 @@ def _print_accuracies(dataset: str, records: list[dict[str, Any]]) -> None:
     print_table(
         "Settings, fixed before the test",
         ["Method", "1-shot", "5-shot"],
-        [[row, *map(_setting, cells[:2])] for row, cells in rows.items()],
+        [[row, *(with_parameters(r["method"], r["parameters"]) for r in cells[:2])] for row, cells in rows.items()],
     )
     print_table(
         "Quoted from other papers",
@@ -102,7 +104,3 @@ def _print_accuracies(dataset: str, records: list[dict[str, Any]]) -> None:
             if not (q.row and any(r["published"] for r in records))
         ],
     )
-
-
-def _setting(record: dict[str, Any]) -> str:
-    return " ".join([record["method"], *(f"{name}={value:g}" for name, value in record["parameters"].items())])
