@@ -1,7 +1,5 @@
 """Compiled loops that read rows straight from the feature table, so that no gathered copy is written."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numba
@@ -9,16 +7,10 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from geomfsl.compiled import compiled
+
 BAND_ROWS = 8
 CACHE_LINE = 64
-
-
-def _compiled(loop: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    jit: Any = partial(numba.njit, loop, nogil=True, fastmath={"reassoc", "contract"})
-    try:
-        return jit(cache=True)
-    except RuntimeError:  # a read-only install with no home folder has nowhere to keep the machine code
-        return jit()
 
 
 def _prefetch_hint(_: Any, address: Any) -> Any:
@@ -36,7 +28,7 @@ def _prefetch_hint(_: Any, address: Any) -> Any:
 _prefetch: Any = intrinsic(_prefetch_hint)
 
 
-@_compiled
+@compiled
 def gathered_means(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """table[rows].mean(axis=1), for rows (classes, shots)."""
     classes, shots = rows.shape
@@ -53,7 +45,7 @@ def gathered_means(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return means
 
 
-@_compiled
+@compiled
 def gathered_gram(table: np.ndarray, rows: np.ndarray, origins: np.ndarray) -> np.ndarray:
     """X @ X.mT in float64, where X = table[rows] − origins, for rows (classes, m) and origins (classes, d)."""
     classes, m = rows.shape
@@ -72,7 +64,7 @@ def gathered_gram(table: np.ndarray, rows: np.ndarray, origins: np.ndarray) -> n
     return gram
 
 
-@_compiled
+@compiled
 def gathered_mixtures(
     table: np.ndarray, rows: np.ndarray, origins: np.ndarray, weights: np.ndarray, first: np.ndarray
 ) -> np.ndarray:
@@ -96,7 +88,7 @@ def gathered_mixtures(
     return mixtures
 
 
-@_compiled
+@compiled
 def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """directions @ table[rows].mT, for rows (episodes, q) and directions (episodes, m, d).
 

@@ -1,17 +1,15 @@
 """Four blocks of 3×3 convolution, batch norm, ReLU and 2×2 max-pooling, with 64 filters each."""
 
 import copy
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-FILTERS = 64
-# Pixels per inference batch on a CPU: the first block's output then stays in cache.
-CPU_BATCH_PIXELS = 28_224
-GPU_BATCH_PIXELS = 2**21
+from realdata.networks.cpu.blocks import run_blocks
+from realdata.networks.cpu.winograd import FILTERS
+
+BATCH_PIXELS = 2**20  # in inference
 
 
 class Conv4(nn.Module):
@@ -25,19 +23,21 @@ class Conv4(nn.Module):
         self.input_centre = 0.5 if channels == 3 else 0.0  # drawings keep their empty paper at zero
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        maps = (images - self.input_centre).contiguous(memory_format=torch.channels_last)
+        images = images - self.input_centre
+        if self._suits_cpu_kernels(images):
+            return run_blocks(images, self.convolutions, self.norms)
+        maps = images.contiguous(memory_format=torch.channels_last)
         for convolution, norm in zip(self.convolutions, self.norms, strict=True):
             # Pooling commutes with the ReLU, and leaves it a quarter of the work.
             maps = nn.functional.max_pool2d(norm(convolution(maps)), 2).relu_()
         return maps
 
-    def folded(self) -> "Conv4":
-        """A copy for inference, with each batch norm folded into its convolution."""
-        network = copy.deepcopy(self).eval()
-        pairs: Any = zip(network.convolutions, network.norms, strict=True)
-        network.convolutions = nn.ModuleList(fuse_conv_bn_eval(*pair) for pair in pairs)
-        network.norms = nn.ModuleList(nn.Identity() for _ in network.norms)
-        return network
+    def _suits_cpu_kernels(self, images: torch.Tensor) -> bool:
+        """They check no shape and have no gradient for the pixels. Torch's layers take the rest, or name the fault."""
+        count, channels, *sides = images.shape
+        fits = count > 0 and channels == self.convolutions[0].in_channels and min(sides) >= 16
+        plain = images.dtype == torch.float32 and not images.requires_grad and not torch.is_autocast_enabled("cpu")
+        return images.is_cpu and fits and plain
 
 
 def best_device() -> torch.device:
@@ -52,11 +52,11 @@ def as_images(pixels: np.ndarray, device: torch.device) -> torch.Tensor:
 def extract(network: Conv4, pixels: np.ndarray) -> np.ndarray:
     """Feature maps of (N, H, W, C) uint8 pixels."""
     device = best_device()
-    folded = network.folded().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    frozen = copy.deepcopy(network).eval().to(device)
     count, height, width, _ = pixels.shape
-    step = max(1, (CPU_BATCH_PIXELS if device.type == "cpu" else GPU_BATCH_PIXELS) // (height * width))
+    step = max(1, BATCH_PIXELS // (height * width))
     maps = np.empty((count, FILTERS, height // 16, width // 16), np.float32)
     with torch.inference_mode():
         for start in range(0, count, step):
-            maps[start : start + step] = folded(as_images(pixels[start : start + step], device)).cpu()
+            maps[start : start + step] = frozen(as_images(pixels[start : start + step], device)).cpu()
     return maps

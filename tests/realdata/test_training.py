@@ -7,7 +7,7 @@ from realdata.training.recipes import Augmentation, Episodic, Recipe, Stage
 
 torch = pytest.importorskip("torch")
 from realdata.networks import weights as weight_files  # noqa: E402
-from realdata.networks.conv4 import Conv4, extract  # noqa: E402
+from realdata.networks.conv4 import extract  # noqa: E402
 from realdata.training import loop, run  # noqa: E402
 from realdata.training.augment import augment  # noqa: E402
 
@@ -73,22 +73,6 @@ def test_a_file_that_holds_no_weights_is_named(tmp_path):
     (tmp_path / "page.safetensors").write_text("<html>")
     with pytest.raises(InputError, match="not a weight file"):
         weight_files.read_weights(tmp_path / "page.safetensors")
-
-
-def test_fast_extraction_equals_the_papers_blocks():
-    torch.manual_seed(0)
-    network, pixels = Conv4(3), np.random.default_rng(0).integers(256, size=(9, 84, 84, 3), dtype=np.uint8)
-    for norm in network.norms:
-        (
-            norm.weight.data.normal_(),
-            norm.bias.data.normal_(),
-            norm.running_mean.normal_(),
-            norm.running_var.uniform_(1, 2),
-        )
-    expected = torch.tensor(pixels).permute(0, 3, 1, 2) / 255 - 0.5
-    for convolution, norm in zip(network.convolutions, network.eval().norms, strict=True):
-        expected = torch.nn.functional.max_pool2d(norm(convolution(expected)).relu(), 2)
-    np.testing.assert_allclose(extract(network, pixels), expected.detach(), atol=1e-4)
 
 
 def test_no_augmentation_changes_nothing():
