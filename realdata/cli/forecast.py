@@ -20,8 +20,8 @@ PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 @with_read_options
 def forecast(
-    features: Annotated[Path, typer.Argument(help="The pilot, before --shots: a feature file or class folders.")],
-    more_shots: Annotated[list[int] | None, typer.Argument(metavar="K", hidden=True)] = None,  # for --shots 1 5 20
+    features: Annotated[Path, typer.Argument(help="The pilot: a feature file or class folders.")],
+    more_words: Annotated[list[str] | None, typer.Argument(metavar="K", hidden=True)] = None,  # for --shots 1 5 20
     shots: Annotated[
         list[int] | None, typer.Option(metavar="K ...", help="Labels in each class.", show_default="1 2 5 10 20 50")
     ] = None,
@@ -41,6 +41,7 @@ def forecast(
     from geomfsl.methods import as_method
     from realdata import load_input
 
+    features, more_shots = _pilot_and_shots([str(features), *(more_words or ())])
     check_output(plot, features, base, reading=reading)
     if plot and plot.suffix.lower() not in PLOT_FORMATS:
         raise InputError(f"Cannot draw {plot}. Its name must end in one of {', '.join(PLOT_FORMATS)}.")
@@ -58,7 +59,7 @@ def forecast(
         base=pilot.base if base is None else load_input(base, reading, like=pilot).features,
         groups=pilot.groups,
         ways=ways,
-        shots=sorted({*shots, *(more_shots or ())}) if shots else None,
+        shots=sorted({*shots, *more_shots}) if shots else None,
         seed=seed,
     )
     if ways is None and found.ways < (classes := len(set(labels.tolist()))):
@@ -69,6 +70,14 @@ def forecast(
         _print_summary(found, target)
     if plot:
         _save_plot(found, target, plot)
+
+
+def _pilot_and_shots(words: list[str]) -> tuple[Path, list[int]]:
+    """An option takes one word, so the later numbers of `--shots 1 5 20` arrive before or after the file."""
+    pilot, *others = sorted(words, key=str.isdecimal)
+    if others and not others[0].isdecimal():
+        raise InputError(f"Give one pilot and whole numbers of shots, not both {pilot} and {others[0]}.")
+    return Path(pilot), [int(word) for word in others]
 
 
 def _print_records(found: "Forecast", target: float | None) -> None:

@@ -55,9 +55,11 @@ def test_one_example_of_every_class_is_said_to_be_rough():
     assert "rough guide" in command("predict support.npz queries.npy --method 1nn").stderr
 
 
-@pytest.mark.parametrize("shots", ["--shots 1 30 5", "--shots 1 --shots 5 --shots 30"])
-def test_the_json_is_what_python_gives(shots):
-    records = json.loads(command(f"forecast support.npz {shots} --target 0.7 --seed 3 --json").stdout)
+@pytest.mark.parametrize(
+    "words", ["support.npz --shots 1 30 5", "--shots 1 30 5 support.npz", "support.npz --shots 1 --shots 5 --shots 30"]
+)
+def test_the_json_is_what_python_gives(words):
+    records = json.loads(command(f"forecast {words} --target 0.7 --seed 3 --json").stdout)
     found = geomfsl.forecast(SUPPORT, CLASSES, shots=[1, 5, 30], seed=3)
     needed, *interval = found.shots_for(0.7)
     answer = {"target": 0.7, "shots_needed": needed, "shots_needed_interval": interval}
@@ -98,6 +100,7 @@ def test_the_plot_shows_the_forecast():
         ("forecast support.npz --plot out.txt", "must end in"),
         ("forecast support.npz --target 90", "0.9 for 90 %"),
         ("forecast support.npz 5", "after --shots"),
+        ("forecast support.npz --shots 1 2.5", "not both support.npz and 2.5"),
         ("forecast support.npz --ways 5 --plot out.png", "needs 5 classes"),
     ],
 )
