@@ -17,7 +17,7 @@ from geomfsl.errors import InputError
 from realdata.features import limits, names
 from realdata.features.columns import Roles, from_columns, sort_columns
 from realdata.features.featureset import FeatureSet
-from realdata.features.header import NUMBER, Layout, Row, decimal_mark, find_layout
+from realdata.features.header import NUMBER, Layout, Row, decimal_mark, find_layout, refuse_lone_first_label
 from realdata.features.options import ReadOptions
 
 DELIMITERS = ["\t", ";", ","]  # in order of preference: a table of semicolons may be full of decimal commas
@@ -48,6 +48,8 @@ def read_delimited(path: Path, options: ReadOptions, labelled: bool) -> FeatureS
     found = from_columns(layout.header, features, table, roles, path, options, labelled)
     if layout.named:
         return found
+    if options.header is None and found.labels is not None:
+        refuse_lone_first_label(found.labels, layout.rows[0][0], path)
     return replace(found, columns=None, ignored=(), notes=(f"{path}: no header row.", *found.notes))
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from geomfsl.errors import InputError
 from realdata.features import names
 from realdata.features.columns import NOT_BY_CHANCE, Kind
@@ -56,6 +58,16 @@ def find_layout(rows: list[Row], path: Path, options: ReadOptions) -> Layout:
         )
     data = rows[position + 1 :]
     return Layout(header[:width], True, _kinds((cells for _, cells in data), width), line, data)
+
+
+def refuse_lone_first_label(labels: np.ndarray, line: int, path: Path) -> None:
+    """Column names that are arbitrary numbers look like an item, but for being the only one in its class."""
+    classes, sizes = np.unique(labels, return_counts=True)
+    if len(classes) > 2 and classes[sizes == 1].tolist() == [labels[0]]:
+        raise InputError(
+            f"Line {line} of {path} is the only one labelled {str(labels[0])!r}, so it may hold the column names. "
+            f"Add --header {line} if it does, or --header 0 if it is an item."
+        )
 
 
 def decimal_mark(layout: Layout, features: list[int], delimiter: str, path: Path) -> str:

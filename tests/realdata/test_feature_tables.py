@@ -191,6 +191,9 @@ def test_the_header_line_can_be_named(load):
     content = text([["bird", "400", "410"], *ROWS[1:]])
     assert load("Spectra\n" + content, header=2).columns == ("400", "410")
     assert len(load(content, header=0).features) == 7
+    with pytest.raises(InputError, match=r"only one labelled 'bird'.*--header 2 if it does"):
+        load("Spectra\n" + content)
+    assert len(load("x,1.5,2\ny,3,0.5\nz,2,2.5\n").features) == 3  # single examples are no sign of a header
 
 
 def test_queries_are_read_like_their_support(load):
