@@ -1,15 +1,16 @@
-"""Few-shot error predicted from real classes' means and covariances.
+"""Few-shot error predicted from the moments of real classes.
 
 A query x = μ_y + z goes to the nearest of the centroids μ_c + w_c, each the mean of k shots. With δ_c = μ_y − μ_c,
 
-    ‖x − centroid‖² − ‖z‖² = ‖δ_c‖² + 2 δ_c·z − 2 δ_c·w_c − 2 z·w_c + ‖w_c‖².
+    ‖x − centroid‖² − ‖z‖² = ‖δ_c‖² + 2 δ_c·z + (‖w_c‖² − 2 δ_c·w_c − 2 z·w_c).
 
-The means and covariances of these distances follow from those of the classes, but for one term: how a sample's
-squared length varies. That is zero after a scaling to unit length, and is taken to be a Gaussian's otherwise.
+The query's terms 2 δ_c·z are taken to be jointly normal. The shots' terms, in brackets, are uncorrelated with them and
+with each other. They are skewed at few shots, so each is taken to be an independent gamma with its first three moments.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,23 +22,23 @@ from geomfsl.methods import check_base
 from geomfsl.theory.estimate import Array, Estimate, generator, whole_number
 from geomfsl.transforms import TRANSFORMS
 
-UNIT_LENGTH = ("l2n", "cl2n")
 FEWEST_SAMPLES = 3
 MOST_CLASSES = 4096
 MOST_DIMENSIONS = 16_384
 MOST_TWIN_SAMPLES = 5000
 _DRAWS_PER_SUBSET = 64
+_SKEW_SAMPLES = 6000  # in all, since each meets every other
+_SKEW_SAMPLES_PER_CLASS = 20
 _BLOCK_VALUES = 2**23
 
 
 @dataclass(frozen=True, eq=False)
 class ClassMoments:
-    """Each class's sample mean, and a factor F of its sample covariance FᵀF."""
+    """Each class's sample mean, and a factor F of its sample covariance FᵀF: its deviations over √(n − 1)."""
 
     means: Array  # (classes, d)
     factors: list[Array]  # each (samples, d)
     overlaps: Array  # tr(Σ_a Σ_b), (classes, classes)
-    unit_length: bool
 
     @classmethod
     def of(cls, features: Any, labels: Any, transform: str = "un", base: Any = None) -> "ClassMoments":
@@ -54,7 +55,7 @@ class ClassMoments:
             samples = row_map(rows[member].astype(float))
             means.append(samples.mean(axis=0))
             factors.append((samples - means[-1]) / math.sqrt(len(samples) - 1))
-        return cls(np.array(means), factors, _overlaps(factors), transform in UNIT_LENGTH)
+        return cls(np.array(means), factors, _overlaps(factors))
 
 
 def _members(labels: Any, rows: int) -> list[np.ndarray]:
@@ -89,34 +90,61 @@ class CentroidDistances:
     """The moments of a query's squared distances to the centroids of k shots, less the ‖z‖² that they share.
 
     A sample mean is off by noise of covariance Σ/n, so every square of one is too large. The corrections leave no
-    bias on Gaussian classes. On others they leave none in the means, and one of order 1/n in the covariances.
+    bias in the means, and one of order 1/n in the higher moments. The tables are [query's class, centroid's class].
     """
 
     def __init__(self, moments: ClassMoments, shots: int) -> None:
-        k, means, factors = whole_number(shots, "shots"), moments.means, moments.factors
+        k, factors = whole_number(shots, "shots"), moments.factors
         sizes, traces = np.array([len(factor) for factor in factors]), _traces(factors)
-        rivals, squares = 1 - np.eye(len(means)), moments.overlaps.diagonal()
-        self._centred, self._factors = means - means.mean(axis=0), factors
+        self._centred, self._factors, self._shots = moments.means - moments.means.mean(axis=0), factors, k
         self._noise = moments.overlaps / sizes  # [a, b]: what the noise of mean b adds to a square under Σ_a
 
-        # The tables are indexed [query's class, centroid's class].
         gram = self._centred @ self._centred.T - np.diag(traces / sizes)
-        self._expected = gram.diagonal()[:, None] - 2 * gram + gram.diagonal() + traces / k
+        self.expected = gram.diagonal()[:, None] - 2 * gram + gram.diagonal() + traces / k
 
-        # At unit length a sample's ‖w‖² is a constant less 2μ·w, which joins the linear term.
-        pull = 1 - 1 / k if moments.unit_length else 1.0
-        linear = np.array([squared_norms((means - pull * m) @ f.T) for m, f in zip(means, factors, strict=True)]).T
-        own_noise = self._noise.diagonal()
-        linear -= rivals * (self._noise.T + pull**2 * own_noise) + np.diag((1 - pull) ** 2 * own_noise)
-        self._from_shots = 4 * (linear + moments.overlaps) / k + 2 * squares * (k - moments.unit_length) / k**3
+        alone = [self._one_shots_part(c, self._deviations(c), k).var(axis=1, ddof=1) for c in range(len(factors))]
+        excess = (1 - np.eye(len(factors))) * (self._noise.T + self._noise.diagonal())
+        variances = (np.transpose(alone) + 4 * (moments.overlaps - excess)) / k
+        self.shot_variances = (variances + 2 * (k - 1) / k**3 * moments.overlaps.diagonal()).clip(min=0)
 
-    def of_query(self, own: int, rivals: np.ndarray) -> tuple[Array, Array]:
-        """For rivals (subsets, ways − 1): means (subsets, ways) and covariances, with the query's class first."""
-        classes = np.insert(rivals, 0, own, axis=1)
-        along = ((self._centred[own] - self._centred) @ self._factors[own].T)[classes]
-        from_query = along @ along.mT
-        from_query[:, 1:, 1:] -= self._noise[own, own] + _diagonal(self._noise[own, rivals])
-        return self._expected[own, classes], 4 * from_query + _diagonal(self._from_shots[own, classes])
+    def query_covariances(self, own: int, rivals: np.ndarray) -> Array:
+        """Those of the query's terms, (subsets, rivals, rivals). The term of its own class is zero."""
+        along = ((self._centred[own] - self._centred) @ self._factors[own].T)[rivals]
+        return 4 * (along @ along.mT - self._noise[own, own] - _diagonal(self._noise[own, rivals]))
+
+    def _deviations(self, c: int, most: int | None = None) -> Array:
+        n = len(self._factors[c])
+        return self._factors[c][:: math.ceil(n / (most or n))] * math.sqrt(n - 1)
+
+    def _one_shots_part(self, c: int, deviations: Array, k: int) -> Array:
+        """b = ‖u‖²/k − 2δ·u about its mean, for each query class and each deviation u of class c."""
+        parts = squared_norms(deviations) / k - 2 * (self._centred - self._centred[c]) @ deviations.T
+        return parts - parts.mean(axis=1, keepdims=True)
+
+    @cached_property
+    def shot_third_moments(self) -> Array:
+        """The shots' term is Σ bᵢ/k + Σ uᵢ·uⱼ/k² − 2 Σ z·uᵢ/k, with i ≠ j. These are the seven parts of its cube."""
+        k, classes = self._shots, range(len(self._factors))
+        samples = [self._deviations(c, max(_SKEW_SAMPLES // len(classes), _SKEW_SAMPLES_PER_CLASS)) for c in classes]
+        sizes, everyone = np.array([len(rows) for rows in samples]), np.concatenate(samples)
+        starts, moments = np.cumsum(sizes) - sizes, []
+        for c, n in enumerate(sizes):
+            b, products = self._one_shots_part(c, samples[c], k), everyone @ samples[c].T
+            own = products[starts[c] : starts[c] + n]
+            own -= (own.sum() - own.trace()) / (n * (n - 1))  # centring made different samples point apart
+            np.fill_diagonal(own, 0)
+            # By query class: uᵀΣ_y u for each shot u, the mean of (z·u)³, and tr(Σ_c Σ_y Σ_c).
+            squares, cubes, chains = (
+                np.add.reduceat(values, starts) / sizes[:, None]
+                for values in (products**2, products**2 * products, products @ own * products / n)
+            )
+            cubes, chains = cubes.mean(axis=1), chains.mean(axis=1)
+            of_one_shot = np.mean(b**3 + 12 * b * squares, axis=1) - 8 * cubes
+            of_two = (
+                np.mean(6 * (b @ own) * b / n + 12 * b * squares[c] / k, axis=1) + 24 * chains + 4 * cubes[c] / k**2
+            )
+            moments.append((of_one_shot + (k - 1) / k * (of_two + 8 * (k - 2) / k**2 * chains[c])) / k**2)
+        return np.transpose(moments)
 
 
 def _diagonal(values: Array) -> Array:
@@ -126,11 +154,10 @@ def _diagonal(values: Array) -> Array:
 def centroid_error_from_moments(
     moments: ClassMoments, ways: int = 5, shots: int = 1, subsets: int = 20_000, seed: int = 0
 ) -> Estimate:
-    """The nearest centroid's error over random sets of `ways` classes, if a query's distances were jointly normal.
+    """The nearest centroid's error over random sets of `ways` classes, under this module's model of the distances.
 
-    They nearly are when the variance is spread over many directions: on Gaussian classes with a hundred, the error
-    comes out about 0.01 too high at one shot. `uncertainty` is the standard error of the average over subsets. It
-    covers neither that approximation nor the sampling of the moments.
+    `uncertainty` is the standard error of the average over subsets. It covers neither the model's error nor the
+    sampling of the moments.
 
     >>> rng, labels = np.random.default_rng(0), np.repeat([0, 1], 2000)
     >>> features = rng.standard_normal((4000, 64)) + 2 * np.eye(1, 64) * labels[:, None]
@@ -147,15 +174,26 @@ def centroid_error_from_moments(
         step = max(1, _BLOCK_VALUES // (classes + ways * (ways + len(factor) + _DRAWS_PER_SUBSET)))
         for block in np.split(errors[own], range(step, per_class, step)):
             rivals = rng.permuted(np.tile(others, (len(block), 1)), axis=1)[:, : ways - 1]
-            block[:] = _first_not_least(*distances.of_query(own, rivals), rng)
+            block[:] = _first_not_least(_draw_distances(distances, own, rivals, rng))
     uncertainty = math.sqrt(errors.var(axis=1, ddof=1).mean() / errors.size)
-    return Estimate.of(errors.mean(), uncertainty, "normal approximation")
+    return Estimate.of(errors.mean(), uncertainty, "moment approximation")
 
 
-def _first_not_least(means: Array, covariances: Array, rng: np.random.Generator) -> Array:
-    variances, axes = np.linalg.eigh(covariances)  # the corrections can leave a variance just below zero
-    noise = rng.standard_normal((*means.shape, _DRAWS_PER_SUBSET))
-    drawn = means[..., None] + axes @ (np.sqrt(variances.clip(min=0))[..., None] * noise)
+def _draw_distances(distances: CentroidDistances, own: int, rivals: np.ndarray, rng: np.random.Generator) -> Array:
+    """(subsets, ways, draws), with the query's class first."""
+    at = own, np.insert(rivals, 0, own, axis=1)[..., None]
+    deviation = np.sqrt(distances.shot_variances[at])
+    skew = distances.shot_third_moments[at] / np.where(deviation > 0, deviation**3, np.inf)
+    skew = np.copysign(abs(skew).clip(min=1e-4), skew)  # a gamma is only ever close to normal
+    gammas = rng.standard_gamma(4 / skew**2, (*skew.shape[:2], _DRAWS_PER_SUBSET))
+    drawn = distances.expected[at] + deviation * (gammas * skew / 2 - 2 / skew)
+    # The corrections can leave a variance just below zero.
+    variances, axes = np.linalg.eigh(distances.query_covariances(own, rivals))
+    drawn[:, 1:] += axes @ (np.sqrt(variances.clip(min=0))[..., None] * rng.standard_normal(drawn[:, 1:].shape))
+    return drawn
+
+
+def _first_not_least(drawn: Array) -> Array:
     least = drawn == drawn.min(axis=1, keepdims=True)
     return 1 - np.mean(least[:, 0] / least.sum(axis=1), axis=-1)
 

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -20,10 +22,11 @@ def labelled(samples):
     return samples.reshape(-1, samples.shape[-1]), np.repeat(np.arange(len(samples)), samples.shape[1])
 
 
-def margins(means, covariances):
-    """Each rival's distance less the own class's."""
-    contrast = np.c_[-np.ones(means.shape[-1] - 1), np.eye(means.shape[-1] - 1)]
-    return contrast @ means[0], contrast @ covariances[0] @ contrast.T
+def margins(distances, own, rivals):
+    """The means and covariances of each rival's distance less the own class's."""
+    variances = distances.shot_variances[own]
+    covariance = distances.query_covariances(own, np.array([rivals]))[0] + np.diag(variances[rivals]) + variances[own]
+    return distances.expected[own, rivals] - distances.expected[own, own], covariance
 
 
 @pytest.mark.parametrize("shots", [1, 3])
@@ -38,16 +41,41 @@ def test_the_margins_have_the_moments_of_sampled_ones(transform, shots):
     distances = ((samples[1, :count] - centroids) ** 2).sum(axis=-1)
     sampled = distances[[2, 0]] - distances[1]
 
-    mean, covariance = margins(*CentroidDistances(moments, shots).of_query(1, np.array([[2, 0]])))
+    mean, covariance = margins(CentroidDistances(moments, shots), 1, [2, 0])
     assert np.all(abs(mean - sampled.mean(axis=1)) < 4 * sampled.std(axis=1) / np.sqrt(count))
     np.testing.assert_allclose(covariance, np.cov(sampled), rtol=0.03)
 
 
+@pytest.mark.parametrize("shots", [1, 2, 3])
+def test_the_shots_term_has_the_moments_of_every_episode_enumerated(shots):
+    rng = np.random.default_rng(0)
+    atoms = rng.exponential(size=(2, 5, 3)) ** 2  # two skewed classes of five equally likely points
+    distances = CentroidDistances(ClassMoments.of(*labelled(np.tile(atoms, (1, 400, 1)))), shots)
+    means = atoms.mean(axis=1)
+    for own, c in itertools.product(range(2), repeat=2):
+        w = np.mean(list(itertools.product(atoms[c], repeat=shots)), axis=1) - means[c]
+        terms = (w**2).sum(axis=1) - 2 * (atoms[own] - means[c]) @ w.T
+        assert distances.shot_variances[own, c] == pytest.approx(terms.var(), rel=0.01)
+        assert distances.shot_third_moments[own, c] == pytest.approx(np.mean((terms - terms.mean()) ** 3), rel=0.01)
+
+
+def test_skewed_classes_are_predicted_better_than_by_their_gaussian_twin():
+    rng = np.random.default_rng(0)
+    samples = rng.lognormal(sigma=0.3, size=(6, 400, 1)) * population(6, 200, separation=14)(400).clip(min=0)
+    features, labels = labelled(samples)
+    measured, twin = (
+        geomfsl.evaluate(x, labels, "centroid", shots=1, episodes=3000)["centroid"].accuracy
+        for x in (features, gaussian_twin(features, labels))
+    )
+    predicted = 1 - centroid_error_from_moments(ClassMoments.of(features, labels), subsets=4000).value
+    assert abs(predicted - measured) < 0.02 < abs(twin - measured)
+
+
 def test_eight_gaussian_samples_a_class_give_the_moments_without_bias():
-    draw, rivals = population(3, 24, separation=3), np.array([[1, 2]])
+    draw = population(3, 24, separation=3)
 
     def estimate(n):
-        return margins(*CentroidDistances(ClassMoments.of(*labelled(draw(n))), 3).of_query(0, rivals))
+        return margins(CentroidDistances(ClassMoments.of(*labelled(draw(n))), 3), 0, [1, 2])
 
     mean, covariance = estimate(40_000)
     means, covariances = zip(*(estimate(8) for _ in range(1500)), strict=True)
