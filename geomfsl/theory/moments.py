@@ -27,8 +27,8 @@ MOST_CLASSES = 4096
 MOST_DIMENSIONS = 16_384
 MOST_TWIN_SAMPLES = 5000
 _DRAWS_PER_SUBSET = 64
-_SKEW_SAMPLES = 6000  # in all, since each meets every other
-_SKEW_SAMPLES_PER_CLASS = 20
+# Third moments pair every sample with every other, so the classes share this many, within these bounds for each.
+_SKEW_SAMPLES, _SKEW_SAMPLES_PER_CLASS = 6000, (20, 2000)
 _BLOCK_VALUES = 2**23
 
 
@@ -53,9 +53,14 @@ class ClassMoments:
         means, factors = [], []
         for member in members:
             samples = row_map(rows[member].astype(float))
-            means.append(samples.mean(axis=0))
+            means.append(samples[0] + (samples - samples[0]).mean(axis=0))  # exact for a constant
             factors.append((samples - means[-1]) / math.sqrt(len(samples) - 1))
         return cls(np.array(means), factors, _overlaps(factors))
+
+    def at_unit_scale(self) -> "ClassMoments":
+        """The error does not depend on the scale, but sixth powers can overflow."""
+        scale = max(abs(factor).max() for factor in self.factors) or 1.0
+        return ClassMoments(self.means / scale, [factor / scale for factor in self.factors], self.overlaps / scale**4)
 
 
 def _members(labels: Any, rows: int) -> list[np.ndarray]:
@@ -114,7 +119,7 @@ class CentroidDistances:
 
     def _deviations(self, c: int, most: int | None = None) -> Array:
         n = len(self._factors[c])
-        return self._factors[c][:: math.ceil(n / (most or n))] * math.sqrt(n - 1)
+        return self._factors[c][generator(0).permutation(n)[:most]] * math.sqrt(n - 1)
 
     def _one_shots_part(self, c: int, deviations: Array, k: int) -> Array:
         """b = ‖u‖²/k − 2δ·u about its mean, for each query class and each deviation u of class c."""
@@ -125,12 +130,14 @@ class CentroidDistances:
     def shot_third_moments(self) -> Array:
         """The shots' term is Σ bᵢ/k + Σ uᵢ·uⱼ/k² − 2 Σ z·uᵢ/k, with i ≠ j. These are the seven parts of its cube."""
         k, classes = self._shots, range(len(self._factors))
-        samples = [self._deviations(c, max(_SKEW_SAMPLES // len(classes), _SKEW_SAMPLES_PER_CLASS)) for c in classes]
-        sizes, everyone = np.array([len(rows) for rows in samples]), np.concatenate(samples)
+        most = int(np.clip(_SKEW_SAMPLES // len(classes), *_SKEW_SAMPLES_PER_CLASS))
+        sizes = np.array([min(most, len(factor)) for factor in self._factors])
+        everyone = np.concatenate([self._deviations(c, most) for c in classes])
         starts, moments = np.cumsum(sizes) - sizes, []
         for c, n in enumerate(sizes):
-            b, products = self._one_shots_part(c, samples[c], k), everyone @ samples[c].T
-            own = products[starts[c] : starts[c] + n]
+            rows = slice(starts[c], starts[c] + n)
+            b, products = self._one_shots_part(c, everyone[rows], k), everyone @ everyone[rows].T
+            own = products[rows]
             own -= (own.sum() - own.trace()) / (n * (n - 1))  # centring made different samples point apart
             np.fill_diagonal(own, 0)
             # By query class: uᵀΣ_y u for each shot u, the mean of (z·u)³, and tr(Σ_c Σ_y Σ_c).
@@ -167,7 +174,7 @@ def centroid_error_from_moments(
     classes, rng = len(moments.means), generator(seed)
     ways = whole_number(ways, "ways", least=2, most=classes)
     per_class = max(2, math.ceil(whole_number(subsets, "subsets", most=10**7) / classes))
-    distances = CentroidDistances(moments, shots)
+    distances = CentroidDistances(moments.at_unit_scale(), shots)
     errors = np.empty((classes, per_class))
     for own, factor in enumerate(moments.factors):
         others = np.delete(np.arange(classes), own)

@@ -109,8 +109,15 @@ def test_the_uncertainty_is_the_spread_over_seeds():
     assert np.mean([estimate.uncertainty for estimate in estimates]) == pytest.approx(spread, rel=0.25)
 
 
+@pytest.mark.parametrize("scale", [1e-58, 1e58])
+def test_the_error_does_not_depend_on_the_scale(scale):
+    features, labels = labelled(population(5, 8, separation=3)(30))
+    errors = [centroid_error_from_moments(ClassMoments.of(x, labels), subsets=50) for x in (features, scale * features)]
+    assert errors[0].value == pytest.approx(errors[1].value, abs=1e-3)
+
+
 def test_constant_features_are_at_chance():
-    moments = ClassMoments.of(np.ones((12, 3)), np.arange(12) % 4)
+    moments = ClassMoments.of(np.full((50, 3), 0.1), np.repeat(range(4), [3, 7, 10, 30]))
     assert centroid_error_from_moments(moments, ways=4, subsets=8).value == 0.75
 
 
