@@ -74,7 +74,9 @@ def forecast(
 
 def _pilot_and_shots(words: list[str]) -> tuple[Path, list[int]]:
     """An option takes one word, so the later numbers of `--shots 1 5 20` arrive before or after the file."""
-    pilot, *others = sorted(words, key=str.isdecimal)
+    pilot, *others = sorted(words, key=lambda word: (word.isdecimal(), not Path(word).exists()))
+    if pilot.isdecimal() and not Path(pilot).exists():
+        raise InputError("Name the pilot: a feature file, or a folder of class folders.")
     if others and not others[0].isdecimal():
         raise InputError(f"Give one pilot and whole numbers of shots, not both {pilot} and {others[0]}.")
     return Path(pilot), [int(word) for word in others]

@@ -99,6 +99,7 @@ def test_the_plot_shows_the_forecast():
         ("forecast support.npz --plot support.npz", "would overwrite"),
         ("forecast support.npz --plot out.txt", "must end in"),
         ("forecast support.npz --target 90", "0.9 for 90 %"),
+        ("forecast --shots 1 5 20", "Name the pilot"),
         ("forecast support.npz 5", "after --shots"),
         ("forecast support.npz --shots 1 2.5", "not both support.npz and 2.5"),
         ("forecast support.npz --ways 5 --plot out.png", "needs 5 classes"),
