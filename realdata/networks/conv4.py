@@ -13,7 +13,10 @@ BATCH_PIXELS = 2**20  # in inference
 
 
 class Conv4(nn.Module):
-    """(N, C, H, W) images in [0, 1] -> (N, 64, H // 16, W // 16) maps."""
+    """(N, C, H, W) images in [0, 1] -> (N, 64, H // 16, W // 16) maps.
+
+    On a CPU, fused kernels read the layers' parameters without calling the layers, so hooks on those do not run.
+    """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -35,7 +38,8 @@ class Conv4(nn.Module):
     def _suits_cpu_kernels(self, images: torch.Tensor) -> bool:
         """They check no shape and have no gradient for the pixels. Torch's layers take the rest, or name the fault."""
         count, channels, *sides = images.shape
-        fits = count > 0 and channels == self.convolutions[0].in_channels and min(sides) >= 16
+        shapes = [layer.weight.shape for layer in self.convolutions]
+        fits = count > 0 and min(sides) >= 16 and shapes == [(FILTERS, w, 3, 3) for w in (channels, *[FILTERS] * 3)]
         plain = images.dtype == torch.float32 and not images.requires_grad and not torch.is_autocast_enabled("cpu")
         return images.is_cpu and fits and plain
 

@@ -37,7 +37,7 @@ def assert_agrees(network, images):
     maps.backward(gradient)
     expected.backward(gradient.double())
     for ours, theirs in zip(network.parameters(), reference.parameters(), strict=True):
-        assert (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
+        assert not ours.requires_grad or (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
     for ours, theirs in zip(network.buffers(), reference.buffers(), strict=True):
         torch.testing.assert_close(ours, theirs.to(ours.dtype), atol=1e-5, rtol=1e-5)
 
@@ -52,6 +52,29 @@ def test_blank_paper_with_its_tied_maxima_gives_torchs_gradients():
     network, images = random_network(1, 0), torch.zeros(3, 1, 28, 28)
     images[:, :, 4:9, 5:11] = torch.rand(3, 1, 5, 6)
     assert_agrees(network, images)
+
+
+def test_the_norms_learn_when_the_filters_are_frozen():
+    network = random_network(3, 0)
+    network.convolutions.requires_grad_(False)
+    assert_agrees(network, torch.rand(3, 3, 16, 16))
+
+
+def test_torchs_default_type_plays_no_part():
+    network, images = random_network(3, 0).eval(), torch.rand(2, 3, 16, 16)
+    expected = network(images)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert torch.equal(network(images), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("place", [(0, 0), (7, 9), (16, 3), (3, 16), (16, 16)])
+def test_a_nan_is_not_pooled_away(place):
+    images = torch.rand(1, 1, 17, 17)
+    images[0, 0][place] = torch.nan
+    assert random_network(1, 0).eval()(images).isnan().all()
 
 
 @pytest.mark.parametrize("threads", [2, 3, 8])

@@ -22,9 +22,9 @@ def run_blocks(images: torch.Tensor, convolutions: Iterable[Any], norms: Iterabl
     shift and the ReLU then wait until the next block reads its input.
     """
     maps = nn.functional.pad(images.permute(0, 2, 3, 1), (0, -images.shape[1] % LANES))
-    affine = torch.tensor([[1.0], [0.0], [-math.inf]]).repeat(1, maps.shape[3])
+    affine = maps.new_tensor([[1.0], [0.0], [-math.inf]]).repeat(1, maps.shape[3])
     for convolution, norm in zip(convolutions, norms, strict=True):
-        sign = torch.where(norm.weight < 0, -1.0, 1.0)
+        sign = torch.where(norm.weight < 0, -1.0, 1.0).to(maps)
         filters = (_FILTER_TRANSFORM @ convolution.weight.permute(2, 3, 1, 0).reshape(9, -1)).view(36, -1, len(sign))
         positions = math.prod(maps.shape[:3])
         maps, sums = _ConvolveAndPool.apply(maps.contiguous(), affine, filters * sign, torch.is_grad_enabled())
@@ -59,7 +59,7 @@ class _ConvolveAndPool(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_pooled: torch.Tensor, d_sums: torch.Tensor) -> Any:
         maps, affine, filters, outputs = ctx.saved_tensors
-        d_maps = torch.zeros_like(maps if ctx.needs_input_grad[0] else maps[:0])
+        d_maps = torch.zeros_like(maps if any(ctx.needs_input_grad[:2]) else maps[:0])
         filters, d_pooled, d_sums = filters.mT.contiguous(), d_pooled.contiguous(), d_sums.float().contiguous()
 
         def share(part: slice) -> tuple[np.ndarray, np.ndarray]:

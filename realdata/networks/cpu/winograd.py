@@ -18,7 +18,7 @@ GROUP = 24  # tiles to a product: few enough to stay in cache, and a multiple of
 _SLOTS = 37  # one more than a tile needs, so that tiles fall in different cache sets
 
 # These never allocate, so they can do without reference counts, which cost more than their arithmetic.
-_inner: Any = njit(forceinline=True, _nrt=False, error_model="numpy")
+_inner: Any = njit(forceinline=True, _nrt=False, error_model="numpy")  # type: ignore[call-overload]
 
 
 @_inner
@@ -112,7 +112,7 @@ def _transform_input(maps: Any, affine: Any, tile: int, out: Any, t: int) -> Non
 
 @_inner
 def _larger(a: Any, b: Any) -> Any:
-    return if_greater(b, a, b, a)
+    return if_greater(a, b, a, b)  # a NaN just past the last window reaches only b, and must stay
 
 
 @compiled
@@ -223,9 +223,9 @@ def _add_input_gradient(maps: Any, affine: Any, tile: int, d_inputs: Any, t: int
 
 @compiled
 def backward(maps: Any, affine: Any, filters: Any, outputs: Any, d_pooled: Any, d_sums: Any, d_maps: Any) -> Any:
-    """Add to `d_maps` unless it is empty, and return the gradients of `affine` and of `forward`'s filters.
+    """Add to `d_maps`, and return the gradients of `affine` and of `forward`'s filters.
 
-    Here `filters` is transposed, (36, 64, C).
+    Here `filters` is transposed, (36, 64, C). An empty `d_maps` asks for the filters' gradient alone.
     """
     channels = maps.shape[3]
     inputs, d_products = _tiles(channels), _tiles(FILTERS)
