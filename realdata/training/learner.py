@@ -13,27 +13,41 @@ from geomfsl.transforms import unit_length
 from realdata.networks.conv4 import FILTERS, Conv4
 from realdata.training.recipes import Episodic, Recipe, Stage
 
-COSINE_SCALE = 16
+COSINE_SCALE = 8
+OPEN_SHIFT = 2  # in standard deviations
 
 
 class Learner(nn.Module):
     def __init__(self, recipe: Recipe, channels: int, map_side: int, classes: int) -> None:
         super().__init__()
         self.network = Conv4(channels)
-        self.map_side = map_side
+        self.recipe, self.map_side = recipe, map_side
+        if recipe.centred:
+            nn.init.constant_(self.network.get_parameter("norms.3.bias"), OPEN_SHIFT)
         self.head = nn.Linear(FILTERS * map_side**2, classes)
         if episodic := recipe.episodic:
             self.simplex_loss = SimplexLoss(episodic.ridge or math.inf, episodic.temperature, episodic.regions)
 
-    def class_loss(self, images: torch.Tensor, targets: torch.Tensor, cosine: bool) -> torch.Tensor:
+    def maps(self, images: torch.Tensor) -> torch.Tensor:
+        maps = self.network(images)
+        return maps - maps.mean((0, 2, 3), keepdim=True) if self.recipe.centred else maps
+
+    def class_loss(
+        self, images: torch.Tensor, targets: torch.Tensor, cosine: bool, rng: np.random.Generator
+    ) -> torch.Tensor:
+        maps = self.maps(images)
+        if dropout := self.recipe.dropout:
+            maps = maps * torch.from_numpy((rng.random(maps.shape) >= dropout) / (1 - dropout)).to(maps)
         # The identity at full size; it stretches the smaller maps of the early stages to fit the head.
-        vectors = nn.functional.adaptive_avg_pool2d(self.network(images), self.map_side).flatten(1)
+        vectors = nn.functional.adaptive_avg_pool2d(maps, self.map_side).flatten(1)
         logits = COSINE_SCALE * unit_length(vectors) @ unit_length(self.head.weight).T if cosine else self.head(vectors)
-        return nn.functional.cross_entropy(logits, targets)
+        # The last norm's scale could otherwise grow to make up for a small head.
+        size = self.head.weight.square().sum() + self.network.get_parameter("norms.3.weight").square().sum()
+        return nn.functional.cross_entropy(logits, targets) + self.recipe.head_penalty / 2 * size
 
     def episode_loss(self, images: torch.Tensor, episodic: Episodic) -> torch.Tensor:
         """Each of a class's images is the query in turn, and the others its support."""
-        maps = self.network(images)
+        maps = self.maps(images)
         if episodic.unit_length:
             maps = unit_length(maps.flatten(1)).reshape(maps.shape)
         items = (maps if episodic.regions else maps.flatten(1)).unflatten(0, (episodic.ways, episodic.shots + 1))

@@ -17,6 +17,7 @@ from realdata.datasets import LabelledImages
 from realdata.networks.conv4 import Conv4, as_images, best_device
 from realdata.training.augment import augment
 from realdata.training.learner import Learner, epoch_batches
+from realdata.training.optimizers import optimizers_for
 from realdata.training.recipes import Recipe, Stage
 
 
@@ -38,13 +39,14 @@ def fit(
     if start is not None:
         learner.network.load_state_dict(start.state_dict())
     learner.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = torch.optim.Adam(learner.parameters(), recipe.learning_rate, fused=True)
+    optimizers = optimizers_for(learner, recipe)
 
     state: dict[str, Any] = {"history": []}
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
         learner.load_state_dict(state["learner"])
-        optimizer.load_state_dict(state["optimizer"])
+        for optimizer, saved in zip(optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
         note(f"Resuming after epoch {len(state['history'])} from {checkpoint}")
     history = state["history"]
     schedule = [(stage, nth) for stage in recipe.stages for nth in range(stage.epochs)]
@@ -55,15 +57,18 @@ def fit(
         device, total = best_device(), torch.zeros(())
         for step, rows in enumerate(track(batches, f"Epoch {epoch + 1}/{len(schedule)}")):
             phase = np.interp(nth + step / len(batches), (0, stage.epochs), stage.phase)
-            optimizer.param_groups[0]["lr"] = recipe.learning_rate * math.cos(math.pi / 2 * phase) ** 2
             batch = augment(as_images(images.pixels[rows], device), stage.side, stage.augmentation, rng)
             if stage.loss == "simplex" and recipe.episodic:
                 loss = learner.episode_loss(batch, recipe.episodic)
             else:
-                loss = learner.class_loss(batch, torch.from_numpy(targets[rows]).to(device), stage.loss == "cosine")
-            optimizer.zero_grad()
+                loss = learner.class_loss(
+                    batch, torch.from_numpy(targets[rows]).to(device), stage.loss == "cosine", rng
+                )
+            learner.zero_grad()
             loss.backward()
-            optimizer.step()
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * math.cos(math.pi / 2 * phase) ** 2
+                optimizer.step()
             total = total + loss.detach()
         return float(total) / len(batches)
 
@@ -77,7 +82,8 @@ def fit(
             state["best"] = {name: value.clone() for name, value in learner.network.state_dict().items()}
         history.append(record)
         with atomic(checkpoint) as scratch:
-            torch.save(state | {"learner": learner.state_dict(), "optimizer": optimizer.state_dict()}, scratch)
+            moving = {"learner": learner.state_dict(), "optimizers": [each.state_dict() for each in optimizers]}
+            torch.save(state | moving, scratch)
         note(", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in record.items()))
 
     learner.network.load_state_dict(state["best"])

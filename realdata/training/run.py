@@ -16,6 +16,7 @@ from realdata.training.loop import fit
 from realdata.training.recipes import Recipe
 
 VALIDATION_IMAGES_PER_CLASS = 200
+BASE_IMAGES_PER_CLASS = 5  # enough for the mean by which validation centres
 
 
 def train(recipe: Recipe, data: Path | None = None, seed: int = 0, holdout: bool = False) -> Weights:
@@ -34,7 +35,8 @@ def train(recipe: Recipe, data: Path | None = None, seed: int = 0, holdout: bool
     validate = None
     if holdout:
         validation = load_split(recipe.dataset, "val", data).first_of_each_class(VALIDATION_IMAGES_PER_CLASS)
-        validate = partial(_validation_accuracy, images=validation, method=recipe.validation_method)
+        base = images.first_of_each_class(BASE_IMAGES_PER_CLASS)
+        validate = partial(_validation_accuracy, images=validation, base=base, method=recipe.validation_method)
 
     checksum = images.checksum()
     checkpoint = cache_folder() / "checkpoints" / f"{digest(recipe, seed, checksum, start and start.checksum())}.pt"
@@ -53,8 +55,8 @@ def train(recipe: Recipe, data: Path | None = None, seed: int = 0, holdout: bool
     return Weights(network, base_mean, card)
 
 
-def _validation_accuracy(network: Conv4, images: LabelledImages, method: str) -> float:
+def _validation_accuracy(network: Conv4, images: LabelledImages, base: LabelledImages, method: str) -> float:
     """The mean of 5-way accuracy at one and five shots."""
-    features = extract(network, images.pixels)
-    runs = [geomfsl.evaluate(features, images.labels, [method], shots=k, episodes=2000) for k in (1, 5)]
+    features, base_rows = extract(network, images.pixels), extract(network, base.pixels)
+    runs = [geomfsl.evaluate(features, images.labels, [method], base=base_rows, shots=k, episodes=2000) for k in (1, 5)]
     return float(np.mean([run[method].accuracy for run in runs]))

@@ -60,11 +60,12 @@ def test_the_search_finds_the_settings_that_the_data_call_for():
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.safetensors")), ids=lambda path: path.stem)
 def test_shipped_weights_come_from_todays_recipes_and_have_settings(path):
-    from dataclasses import asdict
+    from dataclasses import asdict, fields
 
     card = read_weights(path).card
     recipe = RECIPES[card["dataset"], card["recipe"]["name"]]
-    assert card["recipe"] == json.loads(json.dumps(asdict(recipe)))
+    unnamed = {field.name: field.default for field in fields(recipe) if field.name not in card["recipe"]}
+    assert card["recipe"] | unnamed == json.loads(json.dumps(asdict(recipe)))
     assert set(load_settings(recipe.dataset, recipe.name)) == {
         (row, k) for row in rows_for(recipe.name) for k in (1, 5)
     }

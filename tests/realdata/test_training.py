@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from realdata.networks import weights as weight_files  # noqa: E402
 from realdata.networks.conv4 import extract  # noqa: E402
 from realdata.training import loop, run  # noqa: E402
 from realdata.training.augment import augment  # noqa: E402
+from realdata.training.optimizers import Muon  # noqa: E402
 
 rng = np.random.default_rng(0)
 LABELS = np.repeat(list("abcde"), 8)
@@ -24,8 +27,13 @@ def same_weights(first, second):
     return all(torch.equal(value, second.state_dict()[name]) for name, value in first.state_dict().items())
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    unbroken, history = loop.fit(RECIPE, IMAGES, 0, tmp_path / "unbroken.pt")
+@pytest.mark.parametrize(
+    "recipe",
+    [replace(RECIPE, dropout=0.2, filter_decay=0.2, head_penalty=0.02), replace(RECIPE, muon_rate=0.01, centred=True)],
+    ids=["adam", "muon"],
+)
+def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkeypatch):
+    unbroken, history = loop.fit(recipe, IMAGES, 0, tmp_path / "unbroken.pt")
     assert history[1]["loss"] < history[0]["loss"]
 
     steps = iter(range(8))
@@ -37,9 +45,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loop, "augment", interrupted)
-        loop.fit(RECIPE, IMAGES, 0, tmp_path / "broken.pt")
+        loop.fit(recipe, IMAGES, 0, tmp_path / "broken.pt")
     assert len(torch.load(tmp_path / "broken.pt")["history"]) == 2
-    assert same_weights(loop.fit(RECIPE, IMAGES, 0, tmp_path / "broken.pt")[0], unbroken)
+    assert same_weights(loop.fit(recipe, IMAGES, 0, tmp_path / "broken.pt")[0], unbroken)
 
 
 def test_the_best_validation_epoch_is_kept(tmp_path):
@@ -78,3 +86,15 @@ def test_a_file_that_holds_no_weights_is_named(tmp_path):
 def test_no_augmentation_changes_nothing():
     images = torch.rand(2, 3, 8, 8)
     torch.testing.assert_close(augment(images, 8, Augmentation(), np.random.default_rng(0)), images)
+
+
+def test_muon_steps_by_its_angle_along_the_gradients_polar_factor():
+    torch.manual_seed(0)
+    weight = torch.randn(8, 5, 3, 3).contiguous(memory_format=torch.channels_last).requires_grad_()
+    left, _, right = torch.linalg.svd(torch.randn(8, 45), full_matrices=False)
+    weight.grad, before = ((left * torch.logspace(0, -2, 8)) @ right).view(8, 5, 3, 3), weight.detach().clone()
+    Muon([weight], lr=0.01).step()
+    step = (before - weight.detach()).flatten()
+    assert weight.norm().item() == pytest.approx(before.norm().item())
+    assert step.norm() / before.norm() == pytest.approx(0.01, rel=0.02)
+    assert torch.cosine_similarity(step, (left @ right).flatten(), dim=0) > 0.96  # the gradient itself has 0.62
