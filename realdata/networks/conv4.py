@@ -9,7 +9,7 @@ from torch import nn
 from realdata.networks.cpu.blocks import run_blocks
 from realdata.networks.cpu.winograd import FILTERS
 
-BATCH_PIXELS = 2**20  # in inference
+BATCH_PIXELS = 2**19  # in inference
 
 
 class Conv4(nn.Module):
