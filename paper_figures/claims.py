@@ -13,7 +13,7 @@ DATASET = "miniimagenet"
 # "Almost invariant" is read as a loss of less than this.
 INVARIANCE = 0.01
 # The paper's text gives no range of ε², so it is also judged on the values that lie below the poles.
-SMALL_EPSILON2 = 1.0
+SMALL_EPSILON2 = 0.1
 
 RIVALS = {
     "Local regions help": "whole map",
@@ -70,7 +70,7 @@ def _over_epsilon(sweep: Evaluation) -> list[Record]:
             ("The simplex hardly depends on ε²", "its worst − its best", simplex[-1], -INVARIANCE),
             ("It is more robust than MICL", "its worst − MICL's worst", micl[0], 0.0),
         ):
-            fields = {"claim": f"{claim}, from {span[0]:g} to {largest:,.0f}", "measure": measure, "least": least}
+            fields = {"claim": f"{claim}, from {span[0]:g} to {largest:,.10g}", "measure": measure, "least": least}
             found.append(fields | {"episodes": results[rival].episodes} | results.compare(simplex[0], rival).record())
     return found
 

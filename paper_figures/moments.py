@@ -20,8 +20,8 @@ SUBSETS = 40_000
 TWIN_EPISODES = 4000
 KINDS = {
     "measured": "measured",
-    "formula": "formula (moments after the transform)",
-    "gaussian": "Gaussian classes (moments before it)",
+    "formula": "formula (three moments of the distances)",
+    "gaussian": "Gaussian classes (means and covariances)",
 }
 
 
@@ -79,9 +79,9 @@ def table(records: list[Record]) -> Table:
         rows.append([title, "Mean absolute error", "–", *map(points, errors)])
     return Table(
         f"The nearest centroid's {WAYS}-way accuracy in per cent on the test classes, measured and predicted from "
-        "each class's mean and covariance. The formula takes the moments of the transformed features. The Gaussian "
-        "classes have those of the untransformed features, and are then transformed. ± is 95 % over episodes or "
-        "sets of classes, and does not cover a model's error.",
+        "each class's moments. The formula takes three moments of the distances between transformed features. The "
+        "Gaussian classes have the means and covariances of the untransformed features, and are then transformed. "
+        "± is 95 % over episodes or sets of classes, and does not cover a model's error.",
         ["Data set", "Quantity", "Measured", "Formula", "Gaussian classes"],
         rows,
     )
@@ -101,7 +101,7 @@ def figure(records: list[Record]) -> Figure:
         axes.grid(False, axis="x")
     for start in range(0, len(panels), len(SHOTS)):
         _same_span(panels[start : start + len(SHOTS)])
-    picture.suptitle("The nearest centroid's accuracy, measured and predicted from class means and covariances")
+    picture.suptitle("The nearest centroid's accuracy, measured and predicted from class moments")
     picture.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return picture
 
