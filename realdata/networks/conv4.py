@@ -13,10 +13,7 @@ BATCH_PIXELS = 2**19  # in inference
 
 
 class Conv4(nn.Module):
-    """(N, C, H, W) images in [0, 1] -> (N, 64, H // 16, W // 16) maps.
-
-    On a CPU, fused kernels read the layers' parameters without calling the layers, so hooks on those do not run.
-    """
+    """(N, C, H, W) images in [0, 1] -> (N, 64, H // 16, W // 16) maps."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -36,12 +33,14 @@ class Conv4(nn.Module):
         return maps
 
     def _suits_cpu_kernels(self, images: torch.Tensor) -> bool:
-        """They check no shape and have no gradient for the pixels. Torch's layers take the rest, or name the fault."""
+        """They check no shape, call no layer's hooks and give the pixels no gradient. Torch's layers take the rest."""
         count, channels, *sides = images.shape
         shapes = [layer.weight.shape for layer in self.convolutions]
         fits = count > 0 and min(sides) >= 16 and shapes == [(FILTERS, w, 3, 3) for w in (channels, *[FILTERS] * 3)]
         plain = images.dtype == torch.float32 and not images.requires_grad and not torch.is_autocast_enabled("cpu")
-        return images.is_cpu and fits and plain
+        layers = (*self.convolutions, *self.norms)
+        hooked = any(layer._forward_pre_hooks or layer._forward_hooks or layer._backward_hooks for layer in layers)
+        return images.is_cpu and fits and plain and not hooked
 
 
 def best_device() -> torch.device:
