@@ -115,6 +115,11 @@ def _larger(a: Any, b: Any) -> Any:
     return if_greater(a, b, a, b)  # a NaN just past the last window reaches only b, and must stay
 
 
+@_inner
+def _largest(window: Any) -> Any:
+    return _larger(_larger(window[0], window[1]), _larger(window[2], window[3]))
+
+
 @compiled
 def forward(maps: Any, affine: Any, filters: Any, pooled: Any, outputs: Any) -> Any:
     """Fill `pooled`, and `outputs` (tiles, 16, 64) unless it has one tile. Returns their sum and sum of squares.
@@ -148,8 +153,8 @@ def forward(maps: Any, affine: Any, filters: Any, pooled: Any, outputs: Any) -> 
                 store(partial, (1, c), squares)
                 for i in range(min(2, (height - top) // 2)):
                     for j in range(min(2, (width - left) // 2)):
-                        a, b, d, e = _window(outputs, o, 8 * i + 2 * j, c)
-                        store(pooled, (n, top // 2 + i, left // 2 + j, c), _larger(_larger(a, b), _larger(d, e)))
+                        window = _window(outputs, o, 8 * i + 2 * j, c)
+                        store(pooled, (n, top // 2 + i, left // 2 + j, c), _largest(window))
         sums += partial  # float32 would lose the variance over a whole batch
         partial[:] = 0
     return sums
@@ -185,7 +190,7 @@ def _transform_gradient(maps: Any, outputs: Any, d_pooled: Any, d_sums: Any, til
         for i in range(min(2, (height - top) // 2)):
             for j in range(min(2, (width - left) // 2)):
                 window = _window(outputs, tile, 8 * i + 2 * j, c)
-                largest = _larger(_larger(window[0], window[1]), _larger(window[2], window[3]))
+                largest = _largest(window)
                 unclaimed = load(d_pooled, (n, top // 2 + i, left // 2 + j, c))
                 for k in range(4):  # of equal values the first takes it all, as in torch
                     share = if_greater(largest, window[k], zero, unclaimed)
