@@ -59,9 +59,7 @@ def _ours(features: np.ndarray, labels: np.ndarray, methods: Any, episodes: int 
 
 
 def _drawn(labels: np.ndarray, count: int) -> Episodes:
-    sampler = Sampler(np.unique(labels), labels, TASK, seed=0)
-    blocks = [sampler.block(index) for index in range(math.ceil(count / sampler.block_size))]
-    return Episodes.joined(blocks).part(0, count)
+    return Sampler(np.unique(labels), labels, TASK, seed=0).take(range(count))
 
 
 def _reading_time(features: np.ndarray) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from geomfsl.arrays import Array, as_floating, fingerprints, row_blocks, squared_norms, to_numpy
 from geomfsl.labelled import Labelled
+from geomfsl.threads import single_threaded_blas
 
 # A cluster's longest step over its step to the rest. In few dimensions such gaps open by chance, so it is raised to a
 # power there; and once more for a cluster so large that it may be a mode of its class.
@@ -32,7 +33,8 @@ def with_copies_grouped(data: Labelled, shots: int | None = None, drop_exact: bo
     if data.groups is not None and data.groups.max() == len(data.classes) - 1:
         return data
     tolerated = NEGLIGIBLE_LEAK / shots if shots else 0.0
-    firsts = find_copies(data.features, data.classes, tolerated)
+    with single_threaded_blas():  # its threads would spin on for a tenth of a second, on the cores that ours need next
+        firsts = find_copies(data.features, data.classes, tolerated)
     if np.mean((np.bincount(firsts)[firsts] - 1) / np.bincount(data.classes)[data.classes]) <= tolerated:
         return data
     groups = firsts if data.groups is None else _joined(data.groups, firsts)

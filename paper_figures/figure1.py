@@ -17,7 +17,7 @@ def records(study: Study) -> list[Record]:
     dataset = study.datasets()[-1]  # Omniglot if it is there, since its classes stay apart in a plane
     study.skipped.clear()
     data = study.features(dataset)
-    episodes = Sampler(*number_labels(data.labels, len(data.labels)), TASK, seed=0).block(0)
+    episodes = Sampler(*number_labels(data.labels, len(data.labels)), TASK, seed=0).take(range(1))
     support_rows, query_row = episodes.support[0], episodes.queries[0, 0, 0]
     rows = data.features.reshape(len(data.labels), -1)
     support, query = rows[support_rows].astype(float), rows[query_row].astype(float)

@@ -56,7 +56,7 @@ def _poles(study: Study, dataset: str, result: Result, size: int) -> Record:
     data = study.features(dataset)
     assert isinstance(result.task, Task)
     sampler = Sampler(*number_labels(data.labels, len(data.labels)), result.task, result.seed)
-    windows = local_regions(data.features[sampler.block(0).support[:POLE_EPISODES]].astype(float), size)
+    windows = local_regions(data.features[sampler.take(range(POLE_EPISODES)).support].astype(float), size)
     poles = epsilon_poles(windows.reshape(POLE_EPISODES * result.task.ways, -1, windows.shape[-1]))
     edges = np.geomspace(EPSILON2[0], EPSILON2[-1], 4 * (len(EPSILON2) - 1) + 1)
     shares = np.mean([np.histogram(of_class, edges)[0] > 0 for of_class in poles], axis=0)

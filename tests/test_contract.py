@@ -91,7 +91,7 @@ def test_renaming_and_reordering_change_nothing(method):
 def test_every_entry_point_gives_the_same_answer(method):
     features, classes, _, _ = task((12, 12, 12), noise=4)
     classes = np.argsort(np.argsort(np.unique(classes, return_index=True)[1]))[classes]
-    episodes, labels = Sampler(NAMES, classes, Task(3, 3, 5), seed=0).block(0), NAMES[classes]
+    episodes, labels = Sampler(NAMES, classes, Task(3, 3, 5), seed=0).take(range(250)), NAMES[classes]
     (result,) = geomfsl.evaluate(features, labels, [method], ways=3, shots=3, queries=5, episodes=3).values()
     for shots, asked, accuracy in zip(episodes.support, episodes.queries, result.per_episode, strict=False):
         support, known, queries = features[shots.ravel()], labels[shots.ravel()], features[asked.ravel()]

@@ -40,6 +40,11 @@ class Rule(ABC):
         """In one batch. A rule that is not transductive may set this too."""
         return self.transductive
 
+    @property
+    def passes(self) -> int:
+        """About how often it goes over a task, by which the evaluator judges whether threads will pay."""
+        return 1
+
     @abstractmethod
     def learn(self, support: Support) -> Scorer: ...
 

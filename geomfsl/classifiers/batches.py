@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from geomfsl.arrays import Array, cast, namespace, squared_norms
-from geomfsl.geometry.ridge import gram_matrix, scatter_factor
+from geomfsl.geometry.ridge import gram_matrix, rank_tolerance, ridge_whitening, scatter_factor
 
 
 def once(compute: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -52,9 +52,17 @@ class Items:
     def part(self, which: slice) -> "Items":
         return Items(self.points[..., which, :])
 
+    def alike(self, points: Array) -> "Items":
+        """Other points of the same episodes. Where these have a compiled product, so do they."""
+        return Items(points)
+
     def products(self, directions: Array) -> Array:
         """(..., m, d) -> (..., m, n)."""
         return directions @ self.points.mT
+
+    def mixtures(self, weights: Array) -> Array:
+        """(..., m, n) -> (..., m, d)."""
+        return weights @ self.points
 
     def shots(self, positions: np.ndarray | slice, shots: int) -> "Shots":
         """The items at these positions, as classes of one size."""
@@ -98,10 +106,11 @@ class Shots:
         """The scatter factor's products with its own rows, in float64."""
         return gram_matrix(self.scatter_factor)
 
-    def mean_and_mixtures(self, weights: Array) -> Array:
-        """Each class's mean, then the rows of weights @ scatter_factor: (..., ways, 1 + m, d)."""
-        mixtures = cast(weights, self.scatter_factor.dtype) @ self.scatter_factor
-        return namespace(weights).concat([self.means, cast(mixtures, self.means.dtype)], axis=-2)
+    def mean_and_basis(self, ridge: Array) -> Array:
+        """Each class's mean, then the rows B for which h²(λ) = ‖r‖² − ‖Br‖²: (..., ways, 1 + m, d)."""
+        whitening = ridge_whitening(self.gram, ridge, rank_tolerance(self.means))
+        basis = cast(whitening, self.scatter_factor.dtype) @ self.scatter_factor
+        return namespace(basis).concat([self.means, cast(basis, self.means.dtype)], axis=-2)
 
 
 class Layout:

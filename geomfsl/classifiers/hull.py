@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from geomfsl.arrays import Array, as_float64, namespace
 from geomfsl.classifiers.batches import Items, Shots
 from geomfsl.classifiers.classwise import products_with
-from geomfsl.geometry.ridge import identity_like, rank_tolerance, ridge_whitening
+from geomfsl.geometry.ridge import identity_like, rank_tolerance
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Hull:
     @staticmethod
     def fit(support: Shots, ridge: Array) -> "Hull":
         """For λ a scalar or (..., ways)."""
-        if support.shots == 1:
-            return Hull.of(support.means)
-        return Hull.of(support.mean_and_mixtures(ridge_whitening(support.gram, ridge, rank_tolerance(support.means))))
+        return Hull.of(support.means if support.shots == 1 else support.mean_and_basis(ridge))
 
     def residual_parts(self, products: Array, norms: Array) -> tuple[Array, Array]:
         """For r = t − mean: ‖r‖², (..., ways, q), and r's products with the basis, (..., ways, m − 1, q)."""

@@ -28,7 +28,7 @@ class Mahalanobis(Classifier):
 
     def fit(self, support: Shots) -> Fitted:
         degrees = max(support.shots - 1, 1)
-        own = namespace(support.means).linalg.trace(support.gram) / degrees
+        own = namespace(support.gram).linalg.trace(support.gram) / degrees
         floor = self.shrinkage * ((1 - self.pooling) * own + self.pooling * support.spread) / support.dimension
         hull = Hull.fit(support, degrees * floor / (1 - self.shrinkage))
         return Fitted(hull.directions, (hull, floor[..., None]))

@@ -1,6 +1,5 @@
 """What was asked in an evaluation, which all its methods share."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,8 +80,7 @@ class EpisodeDraws:
         return self._jackknife.spread(outcomes, sampling)
 
     def listed(self, count: int) -> EpisodeList:
-        blocks = [self.source.block(index) for index in range(math.ceil(count / self.source.block_size))]
-        episodes = listed(Episodes.joined(blocks).part(0, count), self.names, self.classes)
+        episodes = listed(self.source.take(range(count)), self.names, self.classes)
         return episodes if self.rows is None else episodes.renumbered(self.rows)
 
     @cached_property

@@ -1,5 +1,6 @@
 """Episodes of any shapes as row numbers, and the sampler whose seed fixes them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -35,6 +36,8 @@ class Episodes:
 
     @staticmethod
     def joined(parts: Sequence["Episodes"]) -> "Episodes":
+        if len(parts) == 1:
+            return parts[0]
         return Episodes(*(np.concatenate([vars(part)[name] for part in parts]) for name in Episodes.__annotations__))
 
     @property
@@ -96,8 +99,8 @@ class Source(Protocol):
     most_queries: int  # in an episode
     notes: tuple[str, ...]
 
-    def block(self, index: int) -> Episodes:
-        """Episodes `index · block_size` and on."""
+    def take(self, span: range) -> Episodes:
+        """The episodes with these consecutive numbers."""
 
 
 class Sampler:
@@ -126,7 +129,7 @@ class Sampler:
         self.block_size = block_size(sizes.most_support(task, ways) + self.most_queries)
         if isinstance(task, VariedTask) and task.imbalance:
             trial = np.random.default_rng(0)
-            self.notes += sizes.check_imbalance(trial, task, *self._room_of(*self._ways(trial, sizes.TRIALS)))
+            self.notes += sizes.check_imbalance(trial, task, *self._room_of(*self._ways([trial], sizes.TRIALS)))
 
     def _pools(self, superclasses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The classes that can be drawn, superclass after superclass, and how many each superclass has."""
@@ -153,10 +156,20 @@ class Sampler:
                 f"{queries} queries need {shots + queries}. Lower those, or leave the class out."
             )
 
-    def block(self, index: int) -> Episodes:
-        """Episodes `index · block_size` and on."""
-        rng = np.random.default_rng([self.seed, index])
-        ways, classes = self._ways(rng, self.block_size)
+    def take(self, span: range) -> Episodes:
+        first, start = divmod(span.start, self.block_size)
+        indices = range(first, math.ceil(span.stop / self.block_size))
+        generators = [np.random.default_rng([self.seed, index]) for index in indices]
+        if isinstance(self.task, Task) and self._groups is None:
+            episodes = self._blocks(generators)
+        else:
+            episodes = Episodes.joined([self._blocks([rng]) for rng in generators])
+        return episodes.part(start, start + len(span))
+
+    def _blocks(self, generators: list[np.random.Generator]) -> Episodes:
+        """A block from each. Only balanced episodes without groups can be drawn several blocks at a time."""
+        rng = generators[0]
+        ways, classes = self._ways(generators, self.block_size * len(generators))
         if isinstance(self.task, Task):
             shots, asked = np.full(len(classes), self.task.shots), np.full(len(classes), self.task.queries)
         else:
@@ -164,7 +177,7 @@ class Sampler:
             shots, asked = (counts[present] for counts in sizes.draw(rng, self.task, room, present))
         if self._groups is not None:
             return Episodes(ways, classes, shots, asked, *self._groups.draw(rng, ways, classes, shots, asked))
-        places = _distinct(rng, self.sizes[classes], int((shots + asked).max())) + self._starts[classes, None]
+        places = _distinct(generators, self.sizes[classes], int((shots + asked).max())) + self._starts[classes, None]
         if isinstance(self.task, Task):
             support, queries = places[:, : self.task.shots], places[:, self.task.shots :]
         else:
@@ -174,14 +187,15 @@ class Sampler:
             ways, classes, shots, asked, *(self._rows_by_class.take(at).ravel() for at in (support, queries))
         )
 
-    def _ways(self, rng: np.random.Generator, episodes: int) -> tuple[np.ndarray, np.ndarray]:
+    def _ways(self, generators: list[np.random.Generator], episodes: int) -> tuple[np.ndarray, np.ndarray]:
         """How many classes each episode has, and which. Superclasses are equally likely, as in Meta-Dataset."""
         if isinstance(self.task, Task):
-            classes = _distinct(rng, np.full(episodes, len(self.names)), self.task.ways)
+            classes = _distinct(generators, np.full(episodes, len(self.names)), self.task.ways)
             return np.full(episodes, self.task.ways), np.sort(classes.astype(np.intp), axis=1).ravel()
+        (rng,) = generators
         pools, (least, most) = rng.integers(len(self._pool_sizes), size=episodes), bounds(self.task.ways)
         ways = rng.integers(least, np.minimum(min(most, len(self.names)), self._pool_sizes[pools]), endpoint=True)
-        places = _distinct(rng, self._pool_sizes[pools], int(ways.max())) + edges_of(self._pool_sizes)[pools, None]
+        places = _distinct([rng], self._pool_sizes[pools], int(ways.max())) + edges_of(self._pool_sizes)[pools, None]
         present = np.arange(ways.max()) < ways[:, None]
         return ways, self._pool[np.sort(np.where(present, places, len(self._pool)), axis=1)[present]]
 
@@ -202,14 +216,22 @@ def edges_of(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], counts]).cumsum()
 
 
-def _distinct(rng: np.random.Generator, sizes: np.ndarray, count: int) -> np.ndarray:
-    """For each size, `count` distinct numbers below it in random order: (n, count). Any past the size mean nothing."""
+def _distinct(generators: list[np.random.Generator], sizes: np.ndarray, count: int) -> np.ndarray:
+    """For each size, `count` distinct numbers below it in random order: (n, count). Any past the size mean nothing.
+
+    Each generator serves an equal run of the sizes.
+    """
+    runs = sizes.reshape(len(generators), -1)
     if count > LONGEST_VECTORISED_DRAW:
-        return np.stack([np.resize(rng.choice(size, min(size, count), replace=False), count) for size in sizes])
+        draws = ((rng, size) for rng, run in zip(generators, runs, strict=True) for size in run)
+        return np.stack([np.resize(rng.choice(size, min(size, count), replace=False), count) for rng, size in draws])
     # A Lehmer code: the j-th draw ranks among the numbers left, and is then moved past the earlier draws.
-    shares = rng.random((count, len(sizes)))
-    shares *= sizes - np.arange(float(count))[:, None]
-    ranks = shares.astype(np.min_scalar_type(-max(int(sizes.max()), count)))
+    shares = np.empty((len(runs), count, runs.shape[1]))
+    for rng, out in zip(generators, shares, strict=True):
+        rng.random(out=out)
+    shares *= (runs[:, None] if np.ptp(sizes) else sizes[0]) - np.arange(float(count))[:, None]
+    dtype = np.min_scalar_type(-max(int(sizes.max()), count))
+    ranks = shares.swapaxes(0, 1).astype(dtype, order="C").reshape(count, -1)
     for j in range(count - 2, -1, -1):
         later = ranks[j + 1 :]
         later += (later >= ranks[j]).view(np.int8)

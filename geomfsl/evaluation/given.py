@@ -59,8 +59,8 @@ class GivenEpisodes:
         self.task: EpisodeTask = VariedTask(_extent(drawn.ways), _extent(drawn.shots), _extent(drawn.asked), given=True)
         self.notes: tuple[str, ...] = ()
 
-    def block(self, index: int) -> Episodes:
-        return self.episodes.part(index * self.block_size, (index + 1) * self.block_size)
+    def take(self, span: range) -> Episodes:
+        return self.episodes.part(span.start, span.stop)
 
     def checked_against(self, data: Labelled, own_groups: np.ndarray | None) -> Labelled:
         """The user's own groups must be kept apart. Near-duplicates that these episodes part are only counted."""

@@ -15,64 +15,6 @@ TILE_LINES = 5 if _SIMD & {"X86_V4", "AVX512F", "ASIMD"} else 2
 
 
 @compiled
-def gathered_means(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """table[rows].mean(axis=1), for rows (classes, shots)."""
-    classes, shots = rows.shape
-    means = np.zeros((classes, table.shape[1]), table.dtype)
-    share = table.dtype.type(1 / shots)
-    for c in range(classes):
-        mean = means[c]
-        for shot in range(shots):
-            row = table[rows[c, shot]]
-            for j in range(len(row)):
-                mean[j] += share * row[j]
-    return means
-
-
-@compiled
-def gathered_gram(table: np.ndarray, rows: np.ndarray, origins: np.ndarray) -> np.ndarray:
-    """X @ X.mT in float64, where X = table[rows] − origins, for rows (classes, m) and origins (classes, d)."""
-    classes, m = rows.shape
-    d = table.shape[1]
-    gram, moved = np.empty((classes, m, m)), np.empty((m, d))
-    for c in range(classes):
-        for a in range(m):
-            row, origin, x = table[rows[c, a]], origins[c], moved[a]
-            for j in range(d):
-                x[j] = row[j] - origin[j]
-            for b in range(a + 1):
-                total = 0.0
-                for j in range(d):
-                    total += x[j] * moved[b, j]
-                gram[c, a, b] = gram[c, b, a] = total
-    return gram
-
-
-@compiled
-def gathered_mixtures(
-    table: np.ndarray, rows: np.ndarray, origins: np.ndarray, weights: np.ndarray, first: np.ndarray
-) -> np.ndarray:
-    """The row `first`, then the rows of weights @ (table[rows] − origins): (classes, 1 + m, d)."""
-    classes, m = rows.shape
-    d = table.shape[1]
-    mixtures, moved = np.empty((classes, 1 + m, d), table.dtype), np.empty(d, table.dtype)
-    for c in range(classes):
-        for j in range(d):
-            mixtures[c, 0, j] = first[c, j]
-        mixtures[c].ravel()[d:] = 0  # class by class, so that it is still in cache when it is added to
-        for b in range(m):
-            row, origin = table[rows[c, b]], origins[c]
-            for j in range(d):
-                moved[j] = row[j] - origin[j]
-            for a in range(m):
-                weight, mixture = table.dtype.type(weights[c, a, b]), mixtures[c, 1 + a]
-                if weight != 0:
-                    for j in range(d):
-                        mixture[j] += weight * moved[j]
-    return mixtures
-
-
-@compiled
 def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """directions @ table[rows].mT, for rows (episodes, q) and directions (episodes, m, d)."""
     episodes, q = rows.shape
@@ -122,17 +64,17 @@ def _products(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, rows: 
     """
     zero = right.dtype.type(0)
     for start in range(0, len(rows), 5):
-        columns = a0, a1, a2, a3, a4 = _five_from(start, len(rows))
+        columns = a0, a1, a2, a3, a4 = five_from(start, len(rows))
         r0, r1, r2, r3, r4 = rows[a0], rows[a1], rows[a2], rows[a3], rows[a4]
         for k in range(0, len(left_rows), TILE_LINES):
-            k0, k1, k2, k3, k4 = _five_from(k, len(left_rows))
+            k0, k1, k2, k3, k4 = five_from(k, len(left_rows))
             l0, l1, l2, l3, l4 = left_rows[k0], left_rows[k1], left_rows[k2], left_rows[k3], left_rows[k4]
             s0 = s1 = s2 = s3 = s4 = (zero, zero, zero, zero, zero)
             for j in range(right.shape[1]):
                 x = right[r0, j], right[r1, j], right[r2, j], right[r3, j], right[r4, j]
-                s0, s1 = _added(s0, left[l0, j], x), _added(s1, left[l1, j], x)
+                s0, s1 = added(s0, left[l0, j], x), added(s1, left[l1, j], x)
                 if TILE_LINES == 5:
-                    s2, s3, s4 = _added(s2, left[l2, j], x), _added(s3, left[l3, j], x), _added(s4, left[l4, j], x)
+                    s2, s3, s4 = added(s2, left[l2, j], x), added(s3, left[l3, j], x), added(s4, left[l4, j], x)
             _store(out, k0, columns, s0)
             _store(out, k1, columns, s1)
             if TILE_LINES == 5:
@@ -142,7 +84,7 @@ def _products(left: np.ndarray, left_rows: np.ndarray, right: np.ndarray, rows: 
 
 
 @compiled
-def _five_from(start: int, count: int) -> Five:
+def five_from(start: int, count: int) -> Five:
     """Unsigned, which spares each use a test for a negative index."""
     first, last, one = np.uintp(start), np.uintp(count - 1), np.uintp(1)
     second = min(first + one, last)
@@ -157,6 +99,6 @@ def _store(out: np.ndarray, line: int, at: Five, sums: Five) -> None:
 
 
 @compiled
-def _added(sums: Five, weight: float, x: Five) -> Five:
+def added(sums: Five, weight: float, x: Five) -> Five:
     a, b, c, d, e = sums
     return a + weight * x[0], b + weight * x[1], c + weight * x[2], d + weight * x[3], e + weight * x[4]

@@ -47,9 +47,11 @@ class Tally:
         return whole
 
     def _keep(self, episodes: Episodes, chosen: dict[str, np.ndarray]) -> None:
-        if self.kept_rows < KEPT_ROWS:
-            support, queries = (
-                rows.astype(np.uint32, copy=False) for rows in (episodes.support_rows, episodes.query_rows)
-            )
-            self.kept.append((replace(episodes, support_rows=support, query_rows=queries), chosen))
-            self.kept_rows += len(support) + len(queries)
+        if self.kept_rows >= KEPT_ROWS:
+            return
+        # Cut at an episode, so that what is kept does not depend on how the workers shared them out.
+        episodes = episodes.part(0, int(np.searchsorted(episodes.edges[1:].sum(axis=0), KEPT_ROWS - self.kept_rows)))
+        support, queries = (rows.astype(np.uint32, copy=False) for rows in (episodes.support_rows, episodes.query_rows))
+        chosen = {name: ways[: len(queries)] for name, ways in chosen.items()}
+        self.kept.append((replace(episodes, support_rows=support, query_rows=queries), chosen))
+        self.kept_rows += len(support) + len(queries)

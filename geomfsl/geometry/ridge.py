@@ -51,13 +51,18 @@ def gram_matrix(rows: Array) -> Array:
     return rows @ rows.mT
 
 
-def ridge_cholesky(gram: Array, ridge: Array, tolerance: float) -> Array:
-    """L with LLᵀ = gram + λI. λ, a scalar or (...), is raised to `tolerance` of the trace if it is less."""
+def with_ridge(gram: Array, ridge: Array, tolerance: float) -> Array:
+    """gram + λI. λ, a scalar or (...), is raised to `tolerance` of the trace if it is less."""
     xp = namespace(gram)
-    floor = tolerance * xp.linalg.trace(gram)
+    floor = tolerance * xp.einsum("...ii->...", gram)
     ridge = xp.where(floor > ridge, floor, ridge)
     ridge = xp.where(ridge > 0, ridge, 1.0)  # a zero Gram matrix still needs a factor
-    return xp.linalg.cholesky(gram + ridge[..., None, None] * identity_like(gram))
+    return gram + ridge[..., None, None] * identity_like(gram)
+
+
+def ridge_cholesky(gram: Array, ridge: Array, tolerance: float) -> Array:
+    """L with LLᵀ = gram + λI."""
+    return namespace(gram).linalg.cholesky(with_ridge(gram, ridge, tolerance))
 
 
 def ridge_whitening(gram: Array, ridge: Array, tolerance: float) -> Array:

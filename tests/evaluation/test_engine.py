@@ -10,10 +10,13 @@ from scipy.spatial.distance import cdist
 import geomfsl
 from geomfsl.arrays import number_labels
 from geomfsl.classifiers import CLASSIFIERS, KNN, Classifier, Fitted, Regions, Simplex
+from geomfsl.classifiers.batches import Layout
 from geomfsl.evaluation import engine, tables, tally
+from geomfsl.evaluation.class_kernels import cholesky_solutions, gathered_edge_gram, gathered_mixtures
 from geomfsl.evaluation.episodes import Sampler, Task
-from geomfsl.evaluation.kernels import gathered_gram, gathered_means, gathered_mixtures, gathered_products
+from geomfsl.evaluation.kernels import gathered_products
 from geomfsl.labelled import Labelled
+from geomfsl.methods import named_methods
 from geomfsl.transforms import Power
 
 rng = np.random.default_rng(0)
@@ -45,7 +48,7 @@ def reference():
 def test_matches_a_plain_loop(transform):
     x = FEATURES - BASE.mean(0) * (transform == "cl2n")
     x = x if transform == "un" else x / np.linalg.norm(x, axis=1, keepdims=True)
-    episodes = Sampler(*number_labels(LABELS, 98), Task(3, 3, 4), seed=5).block(0)
+    episodes = Sampler(*number_labels(LABELS, 98), Task(3, 3, 4), seed=5).take(range(250))
     expected = []
     for support, queries in zip(x[episodes.support[:40]], x[episodes.queries[:40]].reshape(40, 12, 36), strict=True):
         costs = [
@@ -80,12 +83,48 @@ def test_kernels_match_numpy(q, m, d):
     table, directions = rng.random((9, d), np.float32), rng.random((2, m, d), np.float32)
     rows = rng.integers(9, size=(2, q))
     np.testing.assert_allclose(gathered_products(table, rows, directions), directions @ table[rows].mT, rtol=1e-5)
-    np.testing.assert_allclose(gathered_means(table, rows), table[rows].mean(1), rtol=1e-5)
-    origins, first, weights = directions[:, 0].copy(), directions[:, -1].copy(), rng.random((2, q, q))
-    moved = (table[rows] - origins[:, None]).astype(float)
-    np.testing.assert_allclose(gathered_gram(table, rows, origins), moved @ moved.mT, atol=1e-12)
-    expected = np.concatenate([first[:, None], weights @ moved], axis=1)
-    np.testing.assert_allclose(gathered_mixtures(table, rows, origins, weights, first), expected, atol=1e-5)
+
+
+@given(n=st.integers(2, 11), m=st.integers(1, 6), d=st.integers(1, 40))
+def test_kernels_on_a_classs_edges_match_numpy(n, m, d):
+    rng = np.random.default_rng(d)
+    table, weights, rows = (
+        rng.random((9, d), np.float32),
+        rng.random((2, m, n), np.float32),
+        rng.integers(9, size=(2, n)),
+    )
+    first, edges = table[rows[:, :1]], (table[rows[:, 1:]] - table[rows[:, :1]]).astype(float)
+    expected = weights @ np.concatenate([first, edges], axis=1)
+    np.testing.assert_allclose(gathered_mixtures(table, rows, weights), expected, atol=1e-5)
+    np.testing.assert_allclose(gathered_edge_gram(table, rows), edges @ edges.mT, atol=1e-12)
+    matrices, common = edges @ edges.mT + np.eye(n - 1), rng.random((n - 1, n - 1))
+    expected = np.linalg.solve(np.linalg.cholesky(matrices), common)
+    np.testing.assert_allclose(cholesky_solutions(matrices, common), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shots", [2, 5, 7])
+@pytest.mark.parametrize("noise", [0, 1e-2, 1])
+def test_compiled_heights_are_those_of_least_squares_even_among_repeated_shots(dtype, shots, noise):
+    rows = np.arange(2 * shots)
+    features = (3 + FEATURES[:40]).astype(dtype)
+    features[1:shots] = features[0] + noise * FEATURES[41 : 40 + shots]
+    features[shots + 1] = features[shots]
+    data = Labelled.check(features, np.arange(40) // shots)
+    (table,) = tables.build_tables(data, named_methods("simplex"), draws=100, compiled=True)
+    found = Simplex().learn(table.support(rows[None], Layout.balanced(2, shots)))(table.items(np.arange(20, 40)[None]))
+    for vertices, scores in zip(features[rows].astype(float).reshape(2, shots, -1), found[0], strict=True):
+        edges, residuals = (vertices[1:] - vertices[0]).T, (features[20:] - vertices[0]).T
+        residuals = residuals - edges @ np.linalg.lstsq(edges, residuals)[0]
+        np.testing.assert_allclose(-scores, (residuals**2).sum(axis=0), rtol=1e-4)
+
+
+@pytest.mark.parametrize("methods", [["centroid", "simplex"], ["centroid", "bd-cspn"]])
+def test_how_workers_share_the_episodes_changes_no_figure(monkeypatch, methods):
+    monkeypatch.setattr(tally, "KEPT_ROWS", 30_000)
+    one, many = (geomfsl.evaluate(FEATURES, LABELS, methods, **TASK | {"episodes": 4100}, workers=n) for n in (1, 4))
+    assert [result.record() for result in one.values()] == [result.record() for result in many.values()]
+    assert one.compare(*methods) == many.compare(*methods)
 
 
 def test_renaming_labels_changes_nothing_even_in_ties():
@@ -110,8 +149,6 @@ def test_takes_torch_tensors(reference):
 
 def test_the_loop_for_gpus_decides_alike_on_cpu_tensors(reference):
     torch = pytest.importorskip("torch")
-    from geomfsl.methods import named_methods
-
     data = Labelled(torch.tensor(FEATURES), *number_labels(LABELS, 98), base=BASE)
     sampler = Sampler(data.names, data.classes, Task(3, 3, 4), seed=0)
     runs = engine.run_episodes(data, named_methods(METHODS), sampler, 250, list)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from geomfsl.evaluation.episodes import Episodes, Sampler, Task
+from geomfsl.evaluation.episodes import Sampler, Task
 from geomfsl.evaluation.jackknife import Jackknife
 from geomfsl.intervals import Spread
 
@@ -12,8 +12,7 @@ NO_SAMPLING = Spread(0.0, 1e9)
 
 def draw(classes, task, count, groups=None):
     sampler = Sampler(np.unique(classes), classes, task, 0, groups)
-    blocks = [sampler.block(index) for index in range(count // sampler.block_size)]
-    episodes = Episodes.joined(blocks)
+    episodes = sampler.take(range(count))
     return episodes, Jackknife(episodes, classes, groups)
 
 

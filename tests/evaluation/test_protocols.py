@@ -10,7 +10,7 @@ from scipy import stats
 import realdata
 from geomfsl import InputError, evaluate, rank_methods, sweep
 from geomfsl.evaluation import grouped
-from geomfsl.evaluation.episodes import Episodes, Sampler
+from geomfsl.evaluation.episodes import Sampler
 from geomfsl.evaluation.jackknife import Jackknife
 from geomfsl.evaluation.tasks import episode_task
 from geomfsl.intervals import Spread
@@ -82,7 +82,7 @@ def test_the_order_of_the_queries_tells_nothing(name):
 
 def test_the_shares_of_the_queries_are_dirichlet():
     classes = np.arange(5000) % 5
-    episodes = Sampler(np.arange(5), classes, episode_task(5, 1, 40, imbalance=2.0), seed=0).block(0)
+    episodes = Sampler(np.arange(5), classes, episode_task(5, 1, 40, imbalance=2.0), seed=0).take(range(250))
     counts = episodes.asked.reshape(-1, 5)
     assert (counts.sum(axis=1) == 200).all()
     assert min(stats.kstest(column / 200, stats.beta(2, 8).cdf).pvalue for column in counts.T) > 0.001
@@ -108,7 +108,7 @@ def test_meta_dataset_sizes_follow_the_paper():
         return len(size), queries * len(size), shots.sum(), shots.max(), shots.min()
 
     sampler = Sampler(np.arange(8), np.arange(8).repeat(sizes), episode_task(range(5, 51), "meta-dataset", 10), 0)
-    ours = Episodes.joined([sampler.block(index) for index in range(4)])
+    ours = sampler.take(range(4 * sampler.block_size))
     extremes = (reduce.reduceat(ours.shots, ours.edges[0, :-1]) for reduce in (np.maximum, np.minimum))
     found = ours.ways, np.diff(ours.edges[2]), np.diff(ours.edges[1]), *extremes
     expected = np.transpose([by_the_paper() for _ in range(1000)])
@@ -134,17 +134,17 @@ def test_groups_stay_apart_when_sizes_vary():
 def test_groups_give_the_same_episodes_without_numba(seed, count):
     groups = np.unique(np.random.default_rng(seed).integers(count, size=len(CLASSES)), return_inverse=True)[1]
     sampler = Sampler(np.arange(9), CLASSES, episode_task(2, 2, 3), seed, groups)
-    compiled = sampler.block(0)
+    compiled = sampler.take(range(250))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(grouped, "_loop", lambda: grouped._draw_places)
-        plain = sampler.block(0)
+        plain = sampler.take(range(250))
     assert (compiled.support == plain.support).all() and (compiled.queries == plain.queries).all()
 
 
 def test_grouped_items_are_equally_likely():
     classes = np.arange(24) // 12
     sampler = Sampler(np.arange(2), classes, episode_task(2, 2, 4), 0, np.arange(24) // 2)
-    episodes = Episodes.joined([sampler.block(index) for index in range(8)])
+    episodes = sampler.take(range(8 * sampler.block_size))
     assert min(stats.chisquare(np.bincount(r)).pvalue for r in (episodes.support_rows, episodes.query_rows)) > 0.001
 
 
@@ -152,7 +152,7 @@ def test_the_variance_for_new_images_weighs_uneven_episodes():
     """An outcome that belongs to the query alone makes the accuracy a weighted mean over the classes."""
     values = np.random.default_rng(1).normal(size=len(CLASSES))
     sampler = Sampler(np.arange(9), CLASSES, episode_task(range(2, 8), range(1, 6), 3, imbalance=1.0), 0)
-    episodes = Episodes.joined([sampler.block(index) for index in range(24)])
+    episodes = sampler.take(range(24 * sampler.block_size))
     outcomes = values[episodes.query_rows] + 5 * np.log(episodes.shots).repeat(episodes.asked)
     expected = sum(values[c == CLASSES].var(ddof=1) / np.sum(c == CLASSES) for c in range(9)) / 81
     spread = Jackknife(episodes, CLASSES, None).spread(outcomes, Spread(0.0, 1e9))

@@ -11,7 +11,7 @@ from scipy import stats
 from geomfsl import InputError, evaluate
 from geomfsl.arrays import number_labels
 from geomfsl.evaluation import tally
-from geomfsl.evaluation.episodes import Episodes, Sampler, Task
+from geomfsl.evaluation.episodes import Sampler, Task
 
 LABELS = np.tile(["oak", "007", "épicéa", "ash", "elm", "fir"], 12)
 FEATURES = np.random.default_rng(0).normal(size=(72, 6)) + 2 * np.tile(np.eye(6), (12, 1))
@@ -27,7 +27,7 @@ def results():
 def centroid_decisions():
     """(the episode's labels, true label, chosen label) for every query, by a plain loop."""
     sampler = Sampler(*number_labels(LABELS, 72), Task(3, 2, 4), seed=5)
-    episodes = Episodes.joined([sampler.block(0), sampler.block(1)]).part(0, 300)
+    episodes = sampler.take(range(300))
     for support, queries in zip(episodes.support, episodes.queries, strict=True):
         names, means = LABELS[support[:, 0]], FEATURES[support].mean(axis=1)
         for row in queries.ravel():
@@ -76,7 +76,7 @@ def test_methods_that_decide_alike_are_identical(results):
 
 def test_a_difference_after_the_kept_episodes_is_noticed(monkeypatch):
     monkeypatch.setattr(tally, "KEPT_ROWS", 1)
-    episodes = Sampler(*number_labels(LABELS, 72), Task(3, 2, 4), seed=0).block(0)
+    episodes = Sampler(*number_labels(LABELS, 72), Task(3, 2, 4), seed=0).take(range(250))
     same, other = np.ones(3000, np.uint8), np.ones(3000, np.uint8)
     other[9 * 12] = 2  # wrong in both, so the accuracies agree
     counted = tally.Tally.of(iter([(episodes, {"a": same, "b": same}), (episodes, {"a": same, "b": other})]))

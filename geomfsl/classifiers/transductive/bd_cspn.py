@@ -35,9 +35,9 @@ def rectify(task: Task, temperature: float, pseudo_labels: int) -> tuple[Array, 
     """The products of the rectified prototypes with the shifted queries, and the squared lengths of both."""
     xp, n, support, queries = task.xp, task.n, task.support, task.queries
     support_scales, scales = task.scales[..., :n], task.scales[..., n:]
-    means = (task.class_means[..., :n] * support_scales) @ support.points
-    shift = (xp.mean(means, axis=-2, keepdims=True) - scales / task.q @ queries.points) * task.has_enough_queries
-    norms = task.norms[..., n:] + 2 * (shift @ queries.points.mT) * scales + squared_norms(shift)[..., None]
+    means = support.mixtures(task.class_means[..., :n] * support_scales)
+    shift = (xp.mean(means, axis=-2, keepdims=True) - queries.mixtures(scales / task.q)) * task.has_enough_queries
+    norms = task.norms[..., n:] + 2 * queries.products(shift) * scales + squared_norms(shift)[..., None]
 
     def with_shifted_queries(prototypes: Array) -> tuple[Array, Array, Array]:
         products = queries.products(prototypes) * scales + prototypes @ shift.mT
@@ -51,10 +51,7 @@ def rectify(task: Task, temperature: float, pseudo_labels: int) -> tuple[Array, 
         chosen = chosen & (on_queries > ranked[..., task.q - pseudo_labels - 1, None])
     members, cosines = task.joined(task.labels, cast(chosen, means.dtype)), task.joined(on_support, on_queries)
     weights = softmax(xp.where(members > 0, temperature * cosines, -math.inf).mT).mT
-    scaled, shifted_share = weights * task.scales, xp.sum(weights[..., n:], axis=-1, keepdims=True)
-    return with_shifted_queries(
-        scaled[..., :n] @ support.points + scaled[..., n:] @ queries.points + shifted_share * shift
-    )
+    return with_shifted_queries(task.vectors(weights) + xp.sum(weights[..., n:], axis=-1, keepdims=True) * shift)
 
 
 def _cosines(products: Array, row_norms: Array, column_norms: Array) -> Array:

@@ -43,7 +43,7 @@ class PTMAP(Transductive):
         xp, n, known, asked = raw.xp, raw.n, raw.support.points, raw.queries.points
         centre = xp.mean(raw.class_means[..., :n], axis=-2, keepdims=True) @ known  # every class counts alike
         query_centre = xp.mean(asked, axis=-2, keepdims=True) if raw.has_enough_queries else centre
-        task = Task(Items(known - centre), Items(asked - query_centre), layout, self.steps)
+        task = Task(support.alike(known - centre), queries.alike(asked - query_centre), layout, self.steps)
         means, offsets = task.class_means, 0.0
         for _ in range(self.steps + 1 if task.has_enough_queries else 0):
             logits = self.temperature * task.nearness(means)[..., n:]

@@ -20,6 +20,10 @@ BATCH_FACTOR = 8
 class Transductive(Rule):
     transductive = wants_a_query_per_class = True
 
+    @property
+    def passes(self) -> int:
+        return 1 + getattr(self, "steps", 2)
+
     @abstractmethod
     def solve(self, support: Items, queries: Items, layout: Layout) -> Array:
         """The queries' scores, (..., ways, q)."""
@@ -48,7 +52,8 @@ class _Pending:
 
     @property
     def values_per_query(self) -> int:
-        return math.ceil((len(self.support.classes) + self.support.items.dimension) / BATCH_FACTOR)
+        """Its line of the Gram matrix, with the usual share of queries, or else a part of its features."""
+        return max(4 * len(self.support.classes), math.ceil(self.support.items.dimension / BATCH_FACTOR))
 
     def __call__(self, queries: Items) -> Array:
         known = self.support.items
@@ -66,12 +71,12 @@ class Task:
         """`steps` is how often `products` will be called."""
         self.support, self.queries, self.layout = support, queries, layout
         self.n, self.q = support.shape[-1], queries.shape[-1]
-        xp = self.xp = namespace(support.points)
+        xp = self.xp = namespace(support.norms)
         self.norms = xp.concat([support.norms, queries.norms], axis=-1)
         self.scales = 1 / xp.sqrt(xp.where(self.norms > 0, self.norms, 1.0))
         self.norms = self.norms * self.scales**2
         size, d, mixtures = self.n + self.q, support.dimension, steps * layout.ways
-        self._gram_pays = size * (d / 2 + mixtures) < 2 * d * mixtures
+        self._gram_pays = size * (d / 2 + mixtures) < 3 * d * mixtures
         self.labels = self.constant(np.arange(layout.ways)[:, None] == layout.classes)  # (ways, n)
 
     def constant(self, values: np.ndarray | list[float]) -> Array:
@@ -99,12 +104,16 @@ class Task:
         weights = self.joined(self.labels, assignments)
         return weights / self.xp.sum(weights, axis=-1, keepdims=True)
 
+    def vectors(self, mixtures: Array) -> Array:
+        """(..., m, N) -> (..., m, d)."""
+        weights = mixtures * self.scales
+        return self.support.mixtures(weights[..., : self.n]) + self.queries.mixtures(weights[..., self.n :])
+
     def products(self, mixtures: Array) -> Array:
         """Of each mixture with each point: (..., m, N) -> (..., m, N)."""
         if self._gram_pays:
-            return mixtures @ self.gram
-        weights, known, asked = mixtures * self.scales, self.support.points, self.queries.points
-        vectors = weights[..., : self.n] @ known + weights[..., self.n :] @ asked
+            return self._gram.products(mixtures)
+        vectors = self.vectors(mixtures)
         return self.xp.concat([self.support.products(vectors), self.queries.products(vectors)], axis=-1) * self.scales
 
     def nearness(self, mixtures: Array) -> Array:
@@ -120,6 +129,6 @@ class Task:
 
     @property
     @once
-    def gram(self) -> Array:
+    def _gram(self) -> Items:
         points = self.xp.concat([self.support.points, self.queries.points], axis=-2)
-        return points @ points.mT * self.scales * self.scales.mT
+        return self.support.alike(points @ points.mT * self.scales * self.scales.mT)
