@@ -131,11 +131,11 @@ def kinds_of(support: np.ndarray) -> np.ndarray:
     return np.where(swamped | (deviation > limit), MIXED_UNITS, EMBEDDING)
 
 
-def plain_view(points: np.ndarray) -> View:
+def plain_view(points: np.ndarray, wide: View = UNIT_LENGTH) -> View:
     """The one view in which distances between items like these, (n, d), mean most."""
     if kinds_of(points[None])[0] == MIXED_UNITS:
         return COMPRESSED
-    return RAW if points.shape[-1] < DIRECTIONS_DIMENSION else UNIT_LENGTH
+    return RAW if points.shape[-1] < DIRECTIONS_DIMENSION else wide
 
 
 def priors(support: np.ndarray, sizes: np.ndarray, given: Collection[str], pool_relevance: np.ndarray) -> np.ndarray:

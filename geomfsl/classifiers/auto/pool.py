@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from geomfsl.arrays import row_blocks, squared_norms
-from geomfsl.classifiers.auto.members import DIRECTIONS_DIMENSION, MIXED_UNITS, kinds_of
-from geomfsl.classifiers.auto.views import COMPRESSED, DIRECTIONS, RAW, Viewer
+from geomfsl.classifiers.auto.members import DIRECTIONS_DIMENSION, plain_view
+from geomfsl.classifiers.auto.views import DIRECTIONS, Viewer
 from geomfsl.threads import single_threaded_blas
 from geomfsl.transforms import unit_length
 
@@ -29,24 +29,20 @@ class PoolGraph:
     relevance: float  # 1 if the labelled items lie among the pool's, down to 0 if half of them lie outside it
 
     @staticmethod
-    def fit(pool: np.ndarray, support: np.ndarray, seed: int = 0) -> "PoolGraph":
+    def fit(pool: np.ndarray, support: np.ndarray) -> "PoolGraph":
         """From (m, d) and (n, d)."""
         from sklearn.neighbors import NearestNeighbors
 
-        most, rng = min(MOST_NODES, max(2000, MOST_VALUES // pool.shape[1])), np.random.default_rng(seed)
+        most, rng = min(MOST_NODES, max(2000, MOST_VALUES // pool.shape[1])), np.random.default_rng(0)
         rows, shots = (np.sort(rng.permutation(len(x))[:count]) for x, count in ((pool, most), (support, most // 3)))
         nodes = np.concatenate([pool[rows], support[shots]], dtype=support.dtype)[None]
-        is_narrow = nodes.shape[-1] < DIRECTIONS_DIMENSION
-        viewer, viewed = (COMPRESSED if kinds_of(nodes)[0] == MIXED_UNITS else RAW if is_narrow else DIRECTIONS).fit(
-            nodes
-        )
+        viewer, viewed = plain_view(nodes[0], wide=DIRECTIONS).fit(nodes)
         points = viewed.points[0].astype(np.float32)
         index = NearestNeighbors(algorithm="brute").fit(points)
         distances, candidates = _nearest(index, None, min(CANDIDATES, len(points) - 1))
         relevance = _relevance(np.where(candidates < len(rows), distances, np.inf).min(axis=1), len(rows))
         # Neighbours are chosen again once the noise is down.
-        clearer = points + _walk(points, candidates)
-        clearer = clearer if is_narrow else unit_length(clearer)
+        clearer = _rescaled(points + _walk(points, candidates))
         distances = np.stack([squared_norms(clearer[column] - clearer) for column in candidates.T], axis=1)
         candidates = np.take_along_axis(candidates, np.argsort(distances, axis=1, kind="stable"), axis=1)
         return PoolGraph(viewer, index, _walk(points, candidates), relevance)
