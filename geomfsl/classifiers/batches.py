@@ -60,6 +60,10 @@ class Items:
         """(..., m, d) -> (..., m, n)."""
         return directions @ self.points.mT
 
+    def gram_lines(self, which: slice) -> Array:
+        """The products of some of the points with them all, (..., m, n)."""
+        return self.points[..., which, :] @ self.points.mT
+
     def mixtures(self, weights: Array) -> Array:
         """(..., m, n) -> (..., m, d)."""
         return weights @ self.points

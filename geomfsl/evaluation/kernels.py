@@ -26,6 +26,21 @@ def gathered_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarra
 
 
 @compiled
+def gathered_gram(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """table[rows] @ table[rows].mT, for rows (episodes, n)."""
+    episodes, n = rows.shape
+    gram, strip = np.empty((episodes, n, n), table.dtype), np.empty((n, 5), table.dtype)
+    for e in range(episodes):
+        for start in range(0, n, 5):
+            stop = min(start + 5, n)
+            _products(table, rows[e, :stop], table, rows[e, start:stop], strip)
+            for i in range(stop):
+                for j in range(start, stop):
+                    gram[e, i, j] = gram[e, j, i] = strip[i, j - start]
+    return gram
+
+
+@compiled
 def span_coordinates(
     table: np.ndarray, rows: np.ndarray, count: int, first: np.ndarray, least: float
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ CONDITIONING_ROWS = 256
 # With more directions than this, a gathered copy pays for itself in a faster matrix product.
 MOST_FUSED_DIRECTIONS = 40
 MOST_FUSED_SHOTS = 10
+MOST_FUSED_GRAM = 100
 
 
 @dataclass(eq=False)
@@ -244,6 +245,13 @@ class _StoredItems(Items):
         from geomfsl.evaluation.kernels import gathered_products
 
         return gathered_products(self._table.rows, np.ascontiguousarray(self._rows), np.ascontiguousarray(directions))
+
+    def gram_lines(self, which: slice) -> Array:
+        if not self._table.compiled or self.shape[-1] > MOST_FUSED_GRAM or self.part(which).shape != self.shape:
+            return super().gram_lines(which)
+        from geomfsl.evaluation.kernels import gathered_gram
+
+        return gathered_gram(self._table.rows, np.ascontiguousarray(self._rows))
 
     def mixtures(self, weights: Array) -> Array:
         if not self._fuses(weights) or self.shape[-1] == 1:

@@ -14,7 +14,7 @@ from geomfsl.classifiers.batches import Layout
 from geomfsl.evaluation import engine, tables, tally
 from geomfsl.evaluation.class_kernels import cholesky_solutions, gathered_edge_gram, gathered_mixtures
 from geomfsl.evaluation.episodes import Sampler, Task
-from geomfsl.evaluation.kernels import gathered_products
+from geomfsl.evaluation.kernels import gathered_gram, gathered_products
 from geomfsl.labelled import Labelled
 from geomfsl.methods import named_methods
 from geomfsl.transforms import Power
@@ -83,6 +83,8 @@ def test_kernels_match_numpy(q, m, d):
     table, directions = rng.random((9, d), np.float32), rng.random((2, m, d), np.float32)
     rows = rng.integers(9, size=(2, q))
     np.testing.assert_allclose(gathered_products(table, rows, directions), directions @ table[rows].mT, rtol=1e-5)
+    rows = rng.integers(9, size=(2, m))
+    np.testing.assert_allclose(gathered_gram(table, rows), table[rows] @ table[rows].mT, rtol=1e-5)
 
 
 @given(n=st.integers(2, 11), m=st.integers(1, 6), d=st.integers(1, 40))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from array_api_compat import device
 
-from geomfsl.arrays import Array, namespace
+from geomfsl.arrays import Array
 from geomfsl.classifiers.batches import Items, Layout
 from geomfsl.classifiers.model import BATCH_VALUES
 from geomfsl.classifiers.softmax import softmax
@@ -59,11 +59,11 @@ class LaplacianShot(Transductive):
 
 def _nearest_others(task: Task, k: int) -> Array:
     """The positions of each query's k nearest other queries, (k, ..., q)."""
-    points, scales = task.queries.points, task.scales[..., task.n :]
-    xp, step = namespace(points), max(1, BATCH_VALUES // math.prod(points.shape[:-1]))
-    positions, blocks = xp.arange(task.q, device=device(points)), []
+    xp, scales = task.xp, task.scales[..., task.n :]
+    step = max(1, BATCH_VALUES // math.prod(task.queries.shape))
+    positions, blocks = xp.arange(task.q, device=device(scales)), []
     for rows in (slice(start, start + step) for start in range(0, task.q, step)):
-        similarity, found = points[..., rows, :] @ points.mT * scales, [positions[rows]]
+        similarity, found = task.queries.gram_lines(rows) * scales, [positions[rows]]
         for _ in range(k):
             similarity[xp.broadcast_to(found[-1][..., None] == positions, similarity.shape)] = -math.inf
             found.append(xp.argmax(similarity, axis=-1))
