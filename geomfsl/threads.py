@@ -1,9 +1,10 @@
 """Our threads each take a block of the work, so BLAS must not start its own beside them."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 _lock, _limit = threading.Lock(), ExitStack()
@@ -16,7 +17,7 @@ def single_threaded_blas() -> Iterator[None]:
     global _holders
     with _lock:
         if not _holders:
-            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            _limit.enter_context(_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"))
         _holders += 1
     try:
         yield
@@ -27,8 +28,9 @@ def single_threaded_blas() -> Iterator[None]:
                 _limit.close()
 
 
-@cache
-def _thread_pools() -> Any:
+@lru_cache(1)
+def _thread_pools(modules: int) -> Any:
+    """Looked for again after any import, which may have brought a BLAS of its own, as SciPy does."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

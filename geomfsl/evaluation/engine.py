@@ -18,7 +18,7 @@ from geomfsl.labelled import Labelled
 from geomfsl.methods import Method
 from geomfsl.threads import single_threaded_blas
 
-CPU_CHUNK_VALUES = 2**20
+CPU_CHUNK_VALUES = 3 * 2**18
 # A rule that sees the whole task makes many calls for each chunk, and they cost more than leaving the cache does.
 WHOLE_TASK_CHUNK_VALUES = 2**21
 GPU_CHUNK_VALUES = 2**26
@@ -26,7 +26,7 @@ GPU_CHUNK_VALUES = 2**26
 THREADED_WORK = 2e7
 COMPILED_WORK = 5e7
 HEAVY_WORK = 2e9  # from here on, a few blocks are too coarse to share out
-JOBS_PER_WORKER, MOST_JOBS = 4, 50
+JOBS_PER_WORKER, MOST_JOBS = 2, 50
 # Once glibc has freed a block this large it keeps smaller ones, rather than fault each chunk's in afresh.
 ALLOCATOR_BLOCK = 31 * 2**20
 

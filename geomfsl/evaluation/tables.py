@@ -21,6 +21,7 @@ from geomfsl.transforms import RowMap, Transform
 
 # Transformed copies of the features may take this much together. Past it, rows are transformed as they are drawn.
 COPY_BYTES = 2**29
+CACHED_BYTES = 2**23  # features up to this size stay in a processor's cache
 CONDITIONING_ROWS = 256
 # With more directions than this, a gathered copy pays for itself in a faster matrix product.
 MOST_FUSED_DIRECTIONS = 40
@@ -90,6 +91,14 @@ class Table:
 
     def decide(self, support: np.ndarray, layout: Layout, queries: np.ndarray, chunk: int) -> dict[str, np.ndarray]:
         """Each rule's choice for each query, from rows (episodes, n) and (episodes, q)."""
+        if not self.compiled or self.data.features.nbytes <= CACHED_BYTES:
+            return self._decide(support, layout, queries, chunk)
+        # Episodes of the same classes run one after another, while those classes' rows are in the cache.
+        order = np.lexsort(self.data.classes[support[:, layout.firsts]].T[::-1])
+        chosen = self._decide(support[order], layout, queries[order], chunk)
+        return {name: ways[np.argsort(order)] for name, ways in chosen.items()}
+
+    def _decide(self, support: np.ndarray, layout: Layout, queries: np.ndarray, chunk: int) -> dict[str, np.ndarray]:
         chosen: dict[str, list[Array]] = {name: [] for name in self.rules}
         for part in chunks(len(queries), chunk):
             known, asked = self.support(support[part], layout), self.items(queries[part])

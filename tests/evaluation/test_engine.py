@@ -77,6 +77,12 @@ def test_compiled_and_streamed_paths_decide_alike(reference, monkeypatch, module
     assert_same_decisions(accuracies(), reference)
 
 
+def test_episodes_that_run_in_order_of_their_classes_keep_their_own_results(reference, monkeypatch):
+    monkeypatch.setattr(engine, "COMPILED_WORK", 0)
+    monkeypatch.setattr(tables, "CACHED_BYTES", 0)
+    assert_same_decisions(accuracies(), reference)
+
+
 @given(q=st.integers(1, 5), m=st.integers(1, 11), d=st.integers(1, 40))
 def test_kernels_match_numpy(q, m, d):
     rng = np.random.default_rng(d)
