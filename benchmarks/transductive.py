@@ -30,7 +30,7 @@ PEERS = {
     "tim": ("TIM", 30, 2000, 40),
     "pt-map": ("PTMAP", 100, 2000, 10),
 }
-NETWORKS = (("miniimagenet", "paper"), ("miniimagenet", "tuned"), ("omniglot", "paper"))
+NETWORKS = (("miniimagenet", "paper"), ("miniimagenet", "base"), ("omniglot", "paper"))
 INSTALL = "pip install --no-deps easyfsl==1.5.0 tqdm"
 
 app = new_app()

@@ -48,7 +48,12 @@ class _FittedViews:
 
 
 def over_views(method: Method, views: list[np.ndarray], base_mean: np.ndarray) -> tuple[np.ndarray, Views]:
-    """Each item's views in one row, each transformed on its own, and the rule that reads such rows."""
-    transform = method.transform.fit(base_mean.reshape(1, -1))
-    rows = np.concatenate([transform(maps.reshape(len(maps), -1)) for maps in views], axis=1)
-    return rows, Views(method.classifier, len(views), base_mean.shape)
+    """Each item's views in one row, and the rule that reads such rows.
+
+    They are transformed one by one, then moved together onto their transformed mean. Unit vectors would otherwise
+    average to a short one wherever they disagree, and its class would draw the others' queries.
+    """
+    transform, raw = method.transform.fit(base_mean.reshape(1, -1)), [maps.reshape(len(maps), -1) for maps in views]
+    rows = np.stack(list(map(transform, raw)), axis=1)
+    rows += (transform(np.mean(raw, axis=0)) - rows.mean(axis=1))[:, None]
+    return rows.reshape(len(rows), -1), Views(method.classifier, len(views), base_mean.shape)

@@ -1,6 +1,7 @@
 """miniImageNet (Vinyals et al. 2016; split of Ravi and Larochelle 2017), in the layouts people hold it in."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -75,15 +76,46 @@ def _unpickle(path: Path) -> LabelledImages:
     return LabelledImages(pixels, np.array([str(name) for name, rows in rows_by_class for _ in rows]))
 
 
-def _photo(smallest_crop: float) -> Augmentation:
-    return Augmentation(smallest_crop, stretch=0.1, flip=True, colour=0.3)
+def _photo(smallest_crop: float, colour: float = 0.3) -> Augmentation:
+    return Augmentation(smallest_crop, stretch=0.1, flip=True, colour=colour)
 
 
-def _photo_ablation(name: str, ridge: float | None) -> Recipe:
-    stages = (Stage(2, 64, _photo(0.6), "simplex"),)
+def _ablations(loss: str, ridge: float | None) -> tuple[Recipe, Recipe]:
+    """The same episodes under one loss: briefly from the paper's weights, and for longer from random ones."""
     episodic = Episodic(ways=16, shots=5, ridge=ridge, unit_length=True)
-    return Recipe("miniimagenet", name, stages, muon_rate=0.003, episodic=episodic, start="paper")
+    briefly = (Stage(2, 64, _photo(0.6), "simplex"),)
+    longer = (Stage(7, 48, _photo(0.7, 0), "simplex", (0, 0.8)), Stage(1, 84, _photo(0.8, 0), "simplex", (0.8, 1)))
+    afresh = replace(_BASE, name=f"scratch-{loss}", stages=longer, episodic=episodic, validation_method="cl2n+centroid")
+    return Recipe(
+        "miniimagenet", f"ablation-{loss}", briefly, muon_rate=0.003, episodic=episodic, start="paper"
+    ), afresh
 
+
+_BASE = Recipe(
+    "miniimagenet",
+    "base",
+    (
+        Stage(20, 48, _photo(0.5), "cosine", phase=(0, 0.3)),
+        Stage(11, 64, _photo(0.55), "cosine", phase=(0.3, 0.6)),
+        Stage(6, 80, _photo(0.6), "cosine", phase=(0.6, 0.9)),
+        Stage(1, 84, _photo(0.7), "cosine", phase=(0.9, 1)),
+        Stage(3, 84, _photo(0.6), "simplex", phase=(0.72, 1)),
+    ),
+    learning_rate=0.003,
+    muon_rate=0.01,
+    centred=True,
+    episodic=Episodic(ways=16, shots=3, temperature=0.12, regions=(3, 4, 5), unit_length=True),
+    validation_method="cl2n+ridge-simplex@3x3,4x4,5x5",
+)
+_LONGER = (
+    Stage(12, 64, _photo(0.65, 0.1), "cosine", (0.1, 0.22)),
+    Stage(12, 64, _photo(0.7, 0), "cosine", (0.22, 0.35), cosine_scale=11),
+    Stage(18, 64, _photo(0.7, 0), "cosine", (0.35, 0.55), cosine_scale=16),
+    Stage(24, 80, _photo(0.75, 0), "cosine", (0.55, 0.92), cosine_scale=16),
+    Stage(4, 84, _photo(0.8, 0), "cosine", (0.92, 1), cosine_scale=16),
+    # Resampling softens a picture, so the network ends on sharp ones, as it will be given.
+    Stage(1, 84, Augmentation(flip=True), "cosine", (0.8, 1), cosine_scale=16),
+)
 
 DATASET = Dataset(
     "miniImageNet",
@@ -105,24 +137,18 @@ DATASET = Dataset(
             dropout=0.2,
             head_penalty=0.02,
         ),
-        Recipe(
-            "miniimagenet",
-            "tuned",
-            (
-                Stage(20, 48, _photo(0.5), "cosine", phase=(0, 0.3)),
-                Stage(11, 64, _photo(0.55), "cosine", phase=(0.3, 0.6)),
-                Stage(6, 80, _photo(0.6), "cosine", phase=(0.6, 0.9)),
-                Stage(1, 84, _photo(0.7), "cosine", phase=(0.9, 1)),
-                Stage(3, 84, _photo(0.6), "simplex", phase=(0.72, 1)),
-            ),
-            learning_rate=0.003,
-            muon_rate=0.01,
-            centred=True,
-            episodic=Episodic(ways=16, shots=3, temperature=0.12, regions=(3, 4, 5), unit_length=True),
-            validation_method="cl2n+ridge-simplex@3x3,4x4,5x5",
+        _BASE,
+        replace(
+            _BASE,
+            name="tuned",
+            stages=_LONGER,
+            muon_rate=0.007,
+            start="base",
+            architecture="conv4-blurred",
+            validation_method="cl2n+centroid",
         ),
-        _photo_ablation("ablation-simplex", 1.0),
-        _photo_ablation("ablation-centroid", None),
+        *_ablations("simplex", 1.0),
+        *_ablations("centroid", None),
     ),
     quoted=(
         Quoted("Baseline KNN", SIMPLEX_PAPER, (32.69, 40.32), "KNN"),
@@ -140,5 +166,5 @@ DATASET = Dataset(
         Quoted("DSN", "Simon et al. 2020", (51.78, 68.99)),
         Quoted("FEAT", "Ye et al. 2020", (55.15, 71.61)),
     ),
-    views=(View(crop=0.8, flip=True),),
+    views=(View(flip=True),),
 )

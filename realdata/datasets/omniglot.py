@@ -174,7 +174,7 @@ DATASET = Dataset(
         Recipe("omniglot", "paper", (Stage(16, 28, _PEN),)),
         _BASE,
         _from_base("lake", 1, muon_rate=0.002),
-        replace(_from_base("tuned", 3, muon_rate=0.004), background_only=False),
+        replace(_from_base("tuned", 24, muon_rate=0.008), background_only=False),
         *_ablations("simplex", 1.0),
         *_ablations("centroid", None),
     ),
@@ -198,5 +198,9 @@ DATASET = Dataset(
         View(1.08, (-0.05, 0.05), 0.1),
         View(1.08, (0.05, -0.05), -0.1),
         View(0.92, (-0.05, -0.05), -0.1),
+        View(1, (0.08, 0), -0.15),
+        View(1, (-0.08, 0), 0.15),
+        View(0.88, (0, 0.08)),
+        View(1.15, (0, -0.08)),
     ),
 )

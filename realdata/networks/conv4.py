@@ -10,6 +10,7 @@ from realdata.datasets.views import PLAIN, View
 from realdata.networks.devices import CPU, inference_device
 
 FILTERS = 64
+NEIGHBOUR_SHARE = 0.3
 # In inference. On a CPU it is each thread's, and small enough for the first block's maps to stay in the cache.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**15, 2**21
 
@@ -32,6 +33,27 @@ class Conv4(nn.Module):
             # Pooling commutes with the ReLU, and leaves it a quarter of the work.
             maps = nn.functional.max_pool2d(norm(convolution(maps)), 2).relu_()
         return maps
+
+
+class BlurredConv4(Conv4):
+    """Out of training, each cell takes a share of its neighbours', so that a shifted object changes the map less."""
+
+    architecture = "conv4-blurred"
+    blur: torch.Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels)
+        taps = torch.tensor([NEIGHBOUR_SHARE, 1, NEIGHBOUR_SHARE])
+        self.register_buffer("blur", torch.outer(taps, taps))
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        maps = super().forward(images)
+        if self.training:
+            return maps
+        return nn.functional.conv2d(maps, self.blur.expand(FILTERS, 1, 3, 3), padding=1, groups=FILTERS)
+
+
+ARCHITECTURES = {network.architecture: network for network in (Conv4, BlurredConv4)}
 
 
 def as_images(pixels: np.ndarray, device: torch.device) -> torch.Tensor:

@@ -13,7 +13,7 @@ from safetensors.torch import save
 from geomfsl.errors import InputError
 from geomfsl.shell.files import atomic
 from realdata.datasets import find_dataset
-from realdata.networks.conv4 import Conv4
+from realdata.networks.conv4 import ARCHITECTURES, Conv4
 from realdata.storage import digest
 
 FORMAT_VERSION = 1
@@ -51,11 +51,11 @@ def read_weights(path: Path) -> Weights:
             card = json.loads((file.metadata() or {})["geomfsl"])
             if (version := card.pop("format_version")) > FORMAT_VERSION:
                 raise InputError(f"{path} has format version {version}, newer than this geomfsl. Upgrade it.")
-            if (architecture := card.pop("architecture", Conv4.architecture)) != Conv4.architecture:
+            if (architecture := card.pop("architecture", Conv4.architecture)) not in ARCHITECTURES:
                 raise InputError(f"{path} holds a {architecture!r} network, which this geomfsl lacks. Upgrade it.")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         base_mean = tensors.pop("base_mean").numpy()
-        network = Conv4(channels=tensors["convolutions.0.weight"].shape[1])
+        network = ARCHITECTURES[architecture](channels=tensors["convolutions.0.weight"].shape[1])
         network.load_state_dict(tensors)
     except (OSError, SafetensorError, KeyError, RuntimeError, json.JSONDecodeError) as error:
         raise InputError(f"{path} is not a weight file written by `geomfsl train` ({error}).") from error

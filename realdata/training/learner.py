@@ -10,18 +10,17 @@ from geomfsl.errors import InputError
 from geomfsl.loss import SimplexLoss
 from geomfsl.transforms import unit_length
 from realdata.datasets import find_dataset
-from realdata.networks.conv4 import FILTERS, Conv4
+from realdata.networks.conv4 import ARCHITECTURES, FILTERS
 from realdata.networks.devices import has_bfloat16
 from realdata.training.recipes import Episodic, Recipe, Stage
 
-COSINE_SCALE = 8
 OPEN_SHIFT = 2  # in standard deviations
 
 
 class Learner(nn.Module):
     def __init__(self, recipe: Recipe, channels: int, map_side: int, classes: int) -> None:
         super().__init__()
-        self.network = Conv4(channels)
+        self.network = ARCHITECTURES[recipe.architecture](channels)
         self.recipe, self.map_side = recipe, map_side
         if recipe.centred:
             nn.init.constant_(self.network.get_parameter("norms.3.bias"), OPEN_SHIFT)
@@ -35,14 +34,17 @@ class Learner(nn.Module):
         return maps - maps.mean((0, 2, 3), keepdim=True) if self.recipe.centred else maps
 
     def class_loss(
-        self, images: torch.Tensor, targets: torch.Tensor, cosine: bool, rng: np.random.Generator
+        self, images: torch.Tensor, targets: torch.Tensor, stage: Stage, rng: np.random.Generator
     ) -> torch.Tensor:
         maps = self.maps(images)
         if dropout := self.recipe.dropout:
             maps = maps * torch.from_numpy((rng.random(maps.shape) >= dropout) / (1 - dropout)).to(maps)
         # The identity at full size; it stretches the smaller maps of the early stages to fit the head.
         vectors = nn.functional.adaptive_avg_pool2d(maps, self.map_side).flatten(1)
-        logits = COSINE_SCALE * unit_length(vectors) @ unit_length(self.head.weight).T if cosine else self.head(vectors)
+        if stage.loss == "cosine":
+            logits = stage.cosine_scale * unit_length(vectors) @ unit_length(self.head.weight).T
+        else:
+            logits = self.head(vectors)
         # The last norm's scale could otherwise grow to make up for a small head.
         size = self.head.weight.square().sum() + self.network.get_parameter("norms.3.weight").square().sum()
         return nn.functional.cross_entropy(logits, targets) + self.recipe.head_penalty / 2 * size

@@ -38,7 +38,7 @@ def fit(
         torch.default_generator.manual_seed(seed)
         learner = Learner(recipe, channels, side // 16, len(names))
     if start is not None:
-        learner.network.load_state_dict(start.state_dict())
+        learner.network.load_state_dict(learner.network.state_dict() | start.state_dict())
     learner.to(training_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizers = optimizers_for(learner, recipe)
 
@@ -62,9 +62,7 @@ def fit(
             if stage.loss == "simplex" and recipe.episodic:
                 loss = learner.episode_loss(batch, recipe.episodic)
             else:
-                loss = learner.class_loss(
-                    batch, torch.from_numpy(targets[rows]).to(device), stage.loss == "cosine", rng
-                )
+                loss = learner.class_loss(batch, torch.from_numpy(targets[rows]).to(device), stage, rng)
             learner.zero_grad()
             loss.backward()
             for optimizer in optimizers:

@@ -27,6 +27,7 @@ class Stage:
     loss: Literal["linear", "cosine", "simplex"] = "linear"
     # The stretch of the learning rate's cosine that it covers: 0 is the full rate and 1 is none.
     phase: tuple[float, float] = (0, 1)
+    cosine_scale: float = 8
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,4 @@ class Recipe:
     background_only: bool = False  # Omniglot's background alphabets, which Lake's runs leave out
     validation_method: str = "l2n+centroid"
     mirrors: bool = False  # mirror images as further classes, in training only
+    architecture: str = "conv4"

@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict, fields
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from realdata.benchmark.rows import SHIPPED_SETTINGS, Row, Setting, load_setting
 from realdata.cli import app
 from realdata.datasets import find_dataset
 from realdata.datasets.features import SplitFeatures
+from realdata.training.recipes import Recipe, Stage
 
 pytest.importorskip("torch")
 from realdata.benchmark import measure, tuning
@@ -39,7 +41,7 @@ def test_views_have_their_own_row_which_beats_the_single_view_on_the_same_episod
     both, single = (json.loads(CliRunner().invoke(app, arguments + more).stdout) for more in ([], ["--no-views"]))
     assert [record for record in both if record["row"] != measure.VIEWS_ROW] == single
     found = {r["method"]: r["accuracy"] for r in both if (r["ways"], r["shots"]) == (20, 1)}
-    assert found["l2n+ridge-simplex over 5 views"] > found["l2n+ridge-simplex"] + 0.01
+    assert found["l2n+ridge-simplex over 9 views"] > found["l2n+ridge-simplex"] + 0.01
 
 
 def test_lakes_runs_refuse_weights_that_saw_their_alphabets(omniglot_folder):
@@ -66,14 +68,16 @@ def test_the_search_finds_the_settings_that_the_data_call_for():
     assert tried[str(best)] == max(tried.values()) > tried["1nn"] + 0.3
 
 
+def _with_defaults(kind, named):
+    return {field.name: field.default for field in fields(kind)} | named
+
+
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.safetensors")), ids=lambda path: path.stem)
 def test_shipped_weights_come_from_todays_recipes_and_have_settings(path):
-    from dataclasses import asdict, fields
-
     card = read_weights(path).card
     recipe = find_dataset(card["dataset"]).recipe(card["recipe"]["name"])
-    unnamed = {field.name: field.default for field in fields(recipe) if field.name not in card["recipe"]}
-    assert card["recipe"] | unnamed == json.loads(json.dumps(asdict(recipe)))
+    named = card["recipe"] | {"stages": [_with_defaults(Stage, stage) for stage in card["recipe"]["stages"]]}
+    assert _with_defaults(Recipe, named) == json.loads(json.dumps(asdict(recipe)))
     assert set(load_settings(recipe.dataset, recipe.name)) == {
         (row, k) for row in rows_for(recipe.name) for k in (1, 5)
     }

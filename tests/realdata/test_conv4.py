@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import correlate, map_coordinates
 
 from realdata.datasets.views import View
 
 torch = pytest.importorskip("torch")
-from realdata.networks.conv4 import Conv4, extract, seen_in  # noqa: E402
+from realdata.networks.conv4 import BlurredConv4, Conv4, extract, seen_in  # noqa: E402
 
 
 def random_network(channels, seed):
@@ -49,6 +49,16 @@ def assert_agrees(network, images):
 @given(st.sampled_from([1, 3]), st.integers(16, 27), st.integers(16, 27), st.booleans(), st.integers(0, 99))
 def test_outputs_gradients_and_running_statistics_are_the_papers(channels, height, width, training, seed):
     assert_agrees(random_network(channels, seed).train(training), torch.rand(3, channels, height, width))
+
+
+def test_the_blurred_network_trains_as_the_plain_one_and_blurs_its_features():
+    plain, blurred = random_network(3, 0), BlurredConv4(3)
+    blurred.load_state_dict(plain.state_dict(), strict=False)
+    pixels = np.random.default_rng(0).integers(256, size=(2, 84, 84, 3), dtype=np.uint8)
+    expected = correlate(extract(plain, pixels), np.outer([0.3, 1, 0.3], [0.3, 1, 0.3])[None, None], mode="constant")
+    np.testing.assert_allclose(extract(blurred, pixels), expected, atol=1e-4)
+    images = torch.rand(2, 3, 48, 48)
+    torch.testing.assert_close(blurred(images), plain(images))
 
 
 def test_features_are_the_papers_and_do_not_depend_on_the_batch():

@@ -30,7 +30,7 @@ def folder(miniimagenet_folder):
         ("paper", "SimpleShot CL2N", "49.3 / 66.3", 2000),
         ("paper", "Simplex", "48.4 / 66.6", 1000),
         ("paper", "Ridge simplex", "50.9 / 67.65", 1000),
-        ("tuned", "Ridge simplex", "51.0 / 67.1", 1000),
+        ("tuned", "Ridge simplex", "54.6 / 71.3", 1000),
     ],
 )
 def test_each_figure_lies_in_the_interval_measured_now(folder, weights, row, figures, episodes):
@@ -48,11 +48,11 @@ def test_each_figure_lies_in_the_interval_measured_now(folder, weights, row, fig
 @pytest.mark.parametrize(
     ("dataset", "views", "ways", "figures", "episodes"),
     [
-        ("omniglot", False, 5, "99.0 / 99.75", 1000),
-        ("omniglot", False, 20, "96.7 / 99.2", 500),
-        ("omniglot", True, 5, "99.2 / 99.8", 1000),
-        ("omniglot", True, 20, "97.4 / 99.35", 500),
-        ("miniimagenet", True, 5, "52.2 / 69.3", 300),
+        ("omniglot", False, 5, "99.1 / 99.8", 1000),
+        ("omniglot", False, 20, "97.0 / 99.3", 500),
+        ("omniglot", True, 5, "99.3 / 99.8", 1000),
+        ("omniglot", True, 20, "97.7 / 99.4", 500),
+        ("miniimagenet", True, 5, "55.7 / 72.5", 300),
     ],
 )
 def test_so_do_the_tuned_networks_other_figures(request, dataset, views, ways, figures, episodes):

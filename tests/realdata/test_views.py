@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.preprocessing import normalize
 
 from geomfsl.methods import as_method
 from realdata.benchmark.views import over_views
@@ -16,12 +18,21 @@ def scores_over_views(method):
 
 def test_a_querys_views_add_their_squared_heights_over_the_hull_of_all_the_shots_views():
     points = (MAPS - BASE_MEAN).reshape(VIEWS, -1, 36)
-    points /= np.linalg.norm(points, axis=-1, keepdims=True)
+    middle = normalize(points.mean(axis=0))
+    points = np.stack(list(map(normalize, points)))
+    points += middle - points.mean(axis=0)
     expected = np.zeros((WAYS, QUERIES))
     for way, query in np.ndindex(WAYS, QUERIES):
         first, *others = points[:, way * SHOTS : (way + 1) * SHOTS].reshape(-1, 36)
         expected[way, query] = -np.linalg.lstsq((others - first).T, (points[:, query - QUERIES] - first).T)[1].sum()
     np.testing.assert_allclose(scores_over_views("cl2n+simplex"), expected)
+
+
+def test_the_centroid_decides_over_views_as_on_their_mean():
+    means = normalize((MAPS.mean(axis=0) - BASE_MEAN).reshape(-1, 36))
+    distances = cdist(means[:-QUERIES].reshape(WAYS, SHOTS, -1).mean(axis=1), means[-QUERIES:], "sqeuclidean")
+    scores = scores_over_views("cl2n+centroid")
+    np.testing.assert_allclose(scores - scores[0], VIEWS * (distances[0] - distances))
 
 
 @pytest.mark.parametrize("method", ["ridge-simplex@2x2", "ridge-simplex@2x2:joint"])
