@@ -40,7 +40,7 @@ class Rule(ABC):
         """In one batch. A rule that is not transductive may set this too."""
         return self.transductive
 
-    @property
+    @cached_property
     def passes(self) -> int:
         """About how often it goes over a task, by which the evaluator judges whether threads will pay."""
         return 1

@@ -25,7 +25,8 @@ from geomfsl.classifiers import (
 from geomfsl.classifiers.batches import Layout
 from geomfsl.classifiers.model import Model, best_classes
 from geomfsl.evaluation.episodes import Episodes
-from geomfsl.evaluation.tables import MOST_FUSED_DIRECTIONS, Table, build_tables, chunks
+from geomfsl.evaluation.stored import MOST_FUSED_DIRECTIONS
+from geomfsl.evaluation.tables import Table, build_tables, chunks
 from geomfsl.labelled import Labelled
 from geomfsl.methods import Method, as_method
 from geomfsl.transforms import CL2N, L2N, Center, Unchanged, column_means

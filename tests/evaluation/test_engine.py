@@ -83,6 +83,13 @@ def test_episodes_that_run_in_order_of_their_classes_keep_their_own_results(refe
     assert_same_decisions(accuracies(), reference)
 
 
+def test_compiled_transductive_rules_ignore_each_items_length(monkeypatch):
+    monkeypatch.setattr(engine, "COMPILED_WORK", 0)
+    scaled = FEATURES * np.float32(2) ** np.random.default_rng(0).integers(-12, 12, (98, 1)).astype(np.float32)
+    options = {"methods": ["bd-cspn", "laplacian-shot", "soft-kmeans", "tim"], "groups": np.arange(98)}
+    assert_same_decisions(accuracies(scaled, **options), accuracies(**options))
+
+
 @given(q=st.integers(1, 5), m=st.integers(1, 11), d=st.integers(1, 40))
 def test_kernels_match_numpy(q, m, d):
     rng = np.random.default_rng(d)
@@ -103,7 +110,8 @@ def test_kernels_on_a_classs_edges_match_numpy(n, m, d):
     )
     first, edges = table[rows[:, :1]], (table[rows[:, 1:]] - table[rows[:, :1]]).astype(float)
     expected = weights @ np.concatenate([first, edges], axis=1)
-    np.testing.assert_allclose(gathered_mixtures(table, rows, weights), expected, atol=1e-5)
+    np.testing.assert_allclose(gathered_mixtures(table, rows, weights, True), expected, atol=1e-5)
+    np.testing.assert_allclose(gathered_mixtures(table, rows, weights, False), weights @ table[rows], atol=1e-5)
     np.testing.assert_allclose(gathered_edge_gram(table, rows), edges @ edges.mT, atol=1e-12)
     matrices, common = edges @ edges.mT + np.eye(n - 1), rng.random((n - 1, n - 1))
     expected = np.linalg.solve(np.linalg.cholesky(matrices), common)

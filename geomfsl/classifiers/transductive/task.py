@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -20,7 +21,7 @@ BATCH_FACTOR = 8
 class Transductive(Rule):
     transductive = wants_a_query_per_class = True
 
-    @property
+    @cached_property
     def passes(self) -> int:
         return 1 + getattr(self, "steps", 2)
 
