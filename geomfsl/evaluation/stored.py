@@ -19,15 +19,22 @@ MOST_FUSED_SHOTS = 10
 MOST_FUSED_GRAM = 100
 
 
-class _StoredShots(Shots):
-    def __init__(self, table: "Table", rows: np.ndarray, support: Items) -> None:
-        self._table, self._rows, self._support = table, rows, support
-        self.shots, self.dimension = rows.shape[-1], support.dimension
+class _TableRows:
+    """Gathered only if a rule asks for the points themselves."""
+
+    _table: "Table"
+    _rows: np.ndarray
 
     @property
     @once
     def points(self) -> Array:
         return self._table.rows[self._rows]
+
+
+class _StoredShots(_TableRows, Shots):
+    def __init__(self, table: "Table", rows: np.ndarray, support: Items) -> None:
+        self._table, self._rows, self._support = table, rows, support
+        self.shots, self.dimension = rows.shape[-1], support.dimension
 
     @property
     @once
@@ -93,22 +100,15 @@ class _CompiledItems(Items):
         return _CompiledItems(points)
 
     def products(self, directions: Array) -> Array:
-        if directions.shape[-2] > MOST_FUSED_DIRECTIONS or directions.dtype != self.points.dtype:
+        if not _fuses(directions, self.points):
             return super().products(directions)
-        from geomfsl.evaluation.kernels import gathered_products
-
         table = np.ascontiguousarray(self.points).reshape(-1, self.dimension)
-        return gathered_products(table, np.arange(len(table)).reshape(self.shape), np.ascontiguousarray(directions))
+        return _fused_products(table, np.arange(len(table)).reshape(self.shape), directions)
 
 
-class StoredItems(Items):
+class StoredItems(_TableRows, Items):
     def __init__(self, table: "Table", rows: np.ndarray) -> None:
         self._table, self._rows, self.shape, self.dimension = table, rows, list(rows.shape), table.rows.shape[1]
-
-    @property
-    @once
-    def points(self) -> Array:
-        return self._table.rows[self._rows]
 
     @property
     @once
@@ -125,11 +125,9 @@ class StoredItems(Items):
         return _StoredShots(self._table, self._rows[..., positions].reshape(*self.shape[:-1], -1, shots), self)
 
     def products(self, directions: Array) -> Array:
-        if not self._fuses(directions):
+        if not (self._table.compiled and _fuses(directions, self._table.rows)):
             return super().products(directions)
-        from geomfsl.evaluation.kernels import gathered_products
-
-        return gathered_products(self._table.rows, np.ascontiguousarray(self._rows), np.ascontiguousarray(directions))
+        return _fused_products(self._table.rows, self._rows, directions)
 
     def gram_lines(self, which: slice) -> Array:
         if not self._table.compiled or self.shape[-1] > MOST_FUSED_GRAM or self.part(which).shape != self.shape:
@@ -139,13 +137,19 @@ class StoredItems(Items):
         return gathered_gram(self._table.rows, np.ascontiguousarray(self._rows))
 
     def mixtures(self, weights: Array) -> Array:
-        if not self._fuses(weights) or self.shape[-1] == 1:
+        if not (self._table.compiled and _fuses(weights, self._table.rows)) or self.shape[-1] == 1:
             return super().mixtures(weights)
         from geomfsl.evaluation.class_kernels import gathered_mixtures
 
         weights = np.broadcast_to(weights, (*self.shape[:-1], *weights.shape[-2:])).copy()
         return gathered_mixtures(self._table.rows, np.ascontiguousarray(self._rows), weights, as_edges=False)
 
-    def _fuses(self, lines: Array) -> bool:
-        table = self._table
-        return table.compiled and lines.shape[-2] <= MOST_FUSED_DIRECTIONS and lines.dtype == table.rows.dtype
+
+def _fuses(lines: np.ndarray, points: np.ndarray) -> bool:
+    return lines.shape[-2] <= MOST_FUSED_DIRECTIONS and lines.dtype == points.dtype
+
+
+def _fused_products(table: np.ndarray, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    from geomfsl.evaluation.kernels import gathered_products
+
+    return gathered_products(table, np.ascontiguousarray(rows), np.ascontiguousarray(directions))

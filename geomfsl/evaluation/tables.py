@@ -90,8 +90,8 @@ class Table:
             return self._decide(support, layout, queries, chunk)
         # Episodes of the same classes run one after another, while those classes' rows are in the cache.
         order = np.lexsort(self.data.classes[support[:, layout.firsts]].T[::-1])
-        chosen = self._decide(support[order], layout, queries[order], chunk)
-        return {name: ways[np.argsort(order)] for name, ways in chosen.items()}
+        chosen, places = self._decide(support[order], layout, queries[order], chunk), np.argsort(order)
+        return {name: ways[places] for name, ways in chosen.items()}
 
     def _decide(self, support: np.ndarray, layout: Layout, queries: np.ndarray, chunk: int) -> dict[str, np.ndarray]:
         chosen: dict[str, list[Array]] = {name: [] for name in self.rules}

@@ -86,9 +86,8 @@ def _ablations(loss: str, ridge: float | None) -> tuple[Recipe, Recipe]:
     briefly = (Stage(2, 64, _photo(0.6), "simplex"),)
     longer = (Stage(7, 48, _photo(0.7, 0), "simplex", (0, 0.8)), Stage(1, 84, _photo(0.8, 0), "simplex", (0.8, 1)))
     afresh = replace(_BASE, name=f"scratch-{loss}", stages=longer, episodic=episodic, validation_method="cl2n+centroid")
-    return Recipe(
-        "miniimagenet", f"ablation-{loss}", briefly, muon_rate=0.003, episodic=episodic, start="paper"
-    ), afresh
+    onward = Recipe("miniimagenet", f"ablation-{loss}", briefly, muon_rate=0.003, episodic=episodic, start="paper")
+    return onward, afresh
 
 
 _BASE = Recipe(
